@@ -63,7 +63,7 @@ func TestEveryFlippedBitIsRefused(t *testing.T) {
 
 func TestEveryShortFileIsCalledDamaged(t *testing.T) {
 	file := framed(t, "some state")
-	for size := range len(file) {
+	for size := range file {
 		if err := check(file[:size]); !errors.Is(err, backup.ErrDamaged) {
 			t.Errorf("the first %d bytes: %v", size, err)
 		}
