@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [chaos, profile]
+  build-tags: [chaos, packaging, profile]
   allow-parallel-runners: true
 
 linters:

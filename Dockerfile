@@ -7,8 +7,7 @@ USER 65532:65532
 
 ENV RAFTID_DATA_DIR=/data \
     RAFTID_HTTP=0.0.0.0:7701 \
-    RAFTID_PEER=0.0.0.0:7801 \
-    RAFTID_SERVER=http://127.0.0.1:7701
+    RAFTID_PEER=0.0.0.0:7801
 VOLUME /data
 EXPOSE 7701 7801 7601
 HEALTHCHECK --interval=5s --timeout=5s --start-period=30s CMD ["/bin/raftid", "health"]

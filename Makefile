@@ -9,7 +9,7 @@ RACE = ./cluster ./fsm ./snowflake ./client ./internal/buffer ./internal/issuer 
 BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 export CGO_ENABLED = 0
 
-.PHONY: build run test race lint chaos bench test-packaging image-files up down dist clean help
+.PHONY: build run test race lint chaos stability bench test-packaging image-files up down dist clean help
 
 build: ## Build bin/raftid
 	$(BUILD) -o bin/raftid ./cmd/raftid
@@ -27,7 +27,10 @@ lint: ## Run golangci-lint v2
 	golangci-lint run
 
 chaos: ## Inject faults into real processes and check every ID
-	go test -count=1 -timeout 60m -v ./internal/chaos/... $(ARGS)
+	go test -count=1 -timeout 60m -v ./internal/chaos -run TestMix -faults 500 -ids 100000000 $(ARGS)
+
+stability: ## Check that a busy machine causes no election
+	go test -count=1 -timeout 20m -v ./internal/chaos -run TestBusyMachine -stability 10m $(ARGS)
 
 bench: ## Measure raftid beside the systems that it replaces
 	go run ./internal/bench/compare $(ARGS)

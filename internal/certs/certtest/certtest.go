@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// Write writes a new certificate for 127.0.0.1 and its key, and returns the
+// Write writes a new certificate for 127.0.0.1 to .3 and its key, and returns the
 // certificate.
 func Write(t testing.TB, certFile, keyFile string) *x509.Certificate {
 	t.Helper()
@@ -30,7 +30,7 @@ func Write(t testing.TB, certFile, keyFile string) *x509.Certificate {
 		Subject:     pkix.Name{CommonName: "raftid test " + rand.Text()},
 		NotBefore:   time.Now().Add(-time.Hour),
 		NotAfter:    time.Now().Add(time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IPAddresses: []net.IP{{127, 0, 0, 1}, {127, 0, 0, 2}, {127, 0, 0, 3}},
 	}
 	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	check(err)
