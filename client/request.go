@@ -101,8 +101,12 @@ func (c *Client) exchange(ctx context.Context, server string, r request) (_ repl
 	if r.stream != nil {
 		ctx = r.stream
 	}
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	// A transport that reports neither step counts as having sent the request.
+	var connecting, connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connecting.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
 	out, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
 	if err != nil {
 		return reply{}, false, err
@@ -123,7 +127,7 @@ func (c *Client) exchange(ctx context.Context, server string, r request) (_ repl
 	// Unlike an http.Client, a transport follows no redirect with the token.
 	in, err := c.transport.RoundTrip(out)
 	if err != nil {
-		return reply{}, connected.Load(), err
+		return reply{}, connected.Load() || !connecting.Load(), err
 	}
 	got := reply{status: in.StatusCode, header: in.Header, size: in.ContentLength}
 	if r.stream != nil && got.status == http.StatusOK {
