@@ -57,7 +57,7 @@ func (c *Client) preferReady(ctx context.Context) {
 		return
 	}
 	deadline, _ := ctx.Deadline()
-	ctx, cancel := context.WithTimeout(ctx, min(time.Until(deadline)/2, time.Duration(len(c.servers))*c.patience))
+	ctx, cancel := context.WithTimeout(ctx, min(time.Until(deadline)/2, api.MaxWait))
 	defer cancel()
 	_ = c.Ready(ctx)
 }

@@ -14,8 +14,6 @@ import (
 	"github.com/raftid/raftid/snowflake"
 )
 
-var presets = []string{"twitter", "leaf", "discord", "sonyflake", "cosid", "js53"}
-
 func snowflakeCommand() *cobra.Command {
 	return group("snowflake", "Mint and decode time-ordered 64-bit IDs",
 		snowflakeNextCommand(),
@@ -49,8 +47,8 @@ func snowflakeDecodeCommand() *cobra.Command {
 		Example: "  raftid snowflake decode 1050118621198921728 --layout twitter",
 	}
 	namespace := namespaceFlag(cmd)
-	preset := cmd.Flags().String("layout", "", "decode without a cluster, by this `preset`: default, "+strings.Join(presets, ", "))
-	offer(cmd, "layout", append([]string{"default"}, presets...)...)
+	preset := cmd.Flags().String("layout", "", "decode without a cluster, by this `preset`: "+strings.Join(snowflake.Presets(), ", "))
+	offer(cmd, "layout", snowflake.Presets()...)
 	return clientCommand(cmd, func(s *session, args []string) error {
 		id, err := numberArgument(cmd, "ID", args[0])
 		if err != nil {
@@ -97,7 +95,7 @@ Creating it again with a wider --workers range widens that.`,
 	}
 	var spec client.NamespaceSpec
 	flags := cmd.Flags()
-	flags.StringVar(&spec.Layout, "layout", "", "a `preset`: "+strings.Join(presets, ", "))
+	flags.StringVar(&spec.Layout, "layout", "", "a `preset`: "+strings.Join(snowflake.Presets(), ", "))
 	flags.Func("epoch", "the `time` of tick 0: a date, an RFC 3339 time or Unix milliseconds", func(text string) (err error) {
 		spec.Epoch, err = parseEpoch(text)
 		return err
@@ -115,7 +113,7 @@ Creating it again with a wider --workers range widens that.`,
 	})
 	flags.Var(number(&spec.Above), "above", "an ID that all new IDs must exceed")
 	flags.DurationVar((*time.Duration)(&spec.MaxTTL), "max-ttl", 0, "the longest lease (default 2h)")
-	offer(cmd, "layout", presets...)
+	offer(cmd, "layout", snowflake.Presets()...)
 	return clientCommand(cmd, func(s *session, args []string) error {
 		info, created, err := s.client.CreateNamespace(s.ctx, args[0], spec)
 		if err != nil {
