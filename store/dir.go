@@ -33,6 +33,8 @@ type Options struct {
 	// BeforeWrite, if set, is called before each write with the name of the
 	// step, and fails the write by returning an error. Fault tests set it.
 	BeforeWrite func(step string) error
+	// FailWhenFull makes a write fail on a full disk, instead of waiting for room.
+	FailWhenFull bool
 }
 
 // Dir is an open data directory, locked against other processes.
@@ -142,6 +144,11 @@ func (d *Dir) Close() (err error) {
 // Exists reports whether path holds any of a node's data.
 func Exists(path string) bool {
 	return holdsBytes(filepath.Join(path, logFile)) || holdsBytes(filepath.Join(path, stateFile))
+}
+
+// Discard removes the files of a directory that could not be set up.
+func Discard(path string) error {
+	return errors.Join(os.Remove(filepath.Join(path, stateFile)), os.Remove(filepath.Join(path, logFile)))
 }
 
 func holdsBytes(path string) bool {

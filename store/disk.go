@@ -38,7 +38,7 @@ func (d *Disk) Trouble() error {
 // write runs attempt until it does not fail for lack of room.
 func (d *Disk) write(step string, attempt func() error) error {
 	err := d.try(step, attempt)
-	if !isFull(err) {
+	if !isFull(err) || d.options.FailWhenFull {
 		return err
 	}
 	if d.waiting.Add(1) == 1 {

@@ -33,7 +33,8 @@ type Buffer struct {
 	waiters []*waiter
 	demand  demand
 	refill  refill
-	taken   int64 // not counting open
+	taken   int64          // not counting open
+	last    sequence.Range // the newest of those taken
 	closed  bool
 }
 
@@ -113,17 +114,34 @@ func (b *Buffer) Take(ctx context.Context, count int64) (sequence.Range, error) 
 	return w.got, w.err
 }
 
-// Peek returns the lowest numbers that the buffer holds, and how many it has
-// handed out in all. While refilling is set, more may be on their way.
-func (b *Buffer) Peek() (next sequence.Range, taken int64, refilling bool) {
+// Progress is how far a Buffer has got.
+type Progress struct {
+	// Taken counts the numbers handed out, and Last ends with the highest of them.
+	Taken int64
+	Last  sequence.Range
+	// Held counts the numbers that are left.
+	Held      int64
+	Refilling bool
+}
+
+// Progress returns the buffer's state, and changes nothing.
+func (b *Buffer) Progress() Progress {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.open.Load()
 	used := min(s.taken.Load(), s.Count)
-	if _, next = s.Split(used); next.Count == 0 && len(b.held) > 0 {
-		next = b.held[0]
+	p := Progress{Taken: b.taken + used, Last: b.last, Held: b.holding() + s.Count - used, Refilling: b.refill.done != nil}
+	if used > 0 {
+		p.Last, _ = s.Split(used)
 	}
-	return next, b.taken + used, b.refill.done != nil
+	return p
+}
+
+func (b *Buffer) holding() (count int64) {
+	for _, r := range b.held {
+		count += r.Count
+	}
+	return count
 }
 
 // Close stops the buffer: nothing is taken from it once Close has returned,
@@ -161,7 +179,10 @@ func (b *Buffer) lock() {
 	used := min(s.taken.Swap(s.Count), s.Count)
 	b.taken += used
 	b.demand.age(b.policy, used)
-	_, rest := s.Split(used)
+	gone, rest := s.Split(used)
+	if used > 0 {
+		b.last = gone
+	}
 	switch {
 	case rest.Count == 0:
 	case len(b.held) > 0 && rest.Precedes(b.held[0]):
@@ -179,10 +200,7 @@ func (b *Buffer) unlock() {
 	if b.closed {
 		return
 	}
-	var holding int64
-	for _, r := range b.held {
-		holding += r.Count
-	}
+	holding := b.holding()
 	spare := holding - b.demand.ahead/2
 	if len(b.waiters) > 0 || spare <= 0 {
 		b.startRefill()
@@ -207,8 +225,8 @@ func (b *Buffer) cut(count int64) (sequence.Range, bool) {
 		return sequence.Range{}, false
 	}
 	b.held = slices.Delete(b.held, 0, i)
-	b.taken += count
-	return b.behead(count), true
+	b.taken, b.last = b.taken+count, b.behead(count)
+	return b.last, true
 }
 
 // behead removes up to count numbers from the first held range.
