@@ -16,6 +16,8 @@ func sequenceCommand() *cobra.Command {
 		sequenceShowCommand(),
 		sequenceAdvanceCommand(),
 		sequenceDeleteCommand(),
+		sequenceImportCommand(),
+		sequenceExportCommand(),
 	)
 }
 
