@@ -39,11 +39,11 @@ func Write(w io.Writer, floors iter.Seq2[api.Floor, error]) (count int, err erro
 }
 
 // readExport also takes values that span lines, as jq writes them.
-func (in *Input) readExport(text string) error {
+func (in *Input) readExport(text string, firstLine int) error {
 	in.System = Raftid
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
-	for line, counted := 1, 0; ; {
+	for line, counted := firstLine, 0; ; {
 		rest := strings.TrimLeft(text[decoder.InputOffset():], " \t\n")
 		if rest == "" {
 			return nil

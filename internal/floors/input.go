@@ -20,8 +20,12 @@ import (
 	"github.com/raftid/raftid/internal/api"
 )
 
-// maxInputBytes bounds a file, which is held in memory. It is room for millions of rows.
-const maxInputBytes = 512 << 20
+const (
+	// maxInputBytes bounds a file, which is held in memory. It is room for millions of rows.
+	maxInputBytes = 512 << 20
+	// maxTitleLines is how many lines may come before the floors or their header.
+	maxTitleLines = 100
+)
 
 // System names where floors come from.
 type System string
@@ -58,15 +62,7 @@ func Read(r io.Reader, from System) (*Input, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(all.String())
 
 	in := &Input{lines: map[string]int{}}
-	var err error
-	switch start := strings.TrimSpace(text); {
-	case start == "":
-	case start[0] == '{':
-		err = in.readExport(text)
-	default:
-		err = in.readTable(text)
-	}
-	switch {
+	switch err := in.read(text); {
 	case err != nil:
 		return nil, err
 	case len(in.Floors) == 0:
@@ -75,6 +71,25 @@ func Read(r io.Reader, from System) (*Input, error) {
 		return nil, fmt.Errorf("the input has the fields of %s, not of %s; check the file, or leave --from out", in.System, from)
 	}
 	return in, nil
+}
+
+// read passes over titles until a line begins an export, or is a header in one
+// of the ways to write a table, and reads on in that way.
+func (in *Input) read(text string) error {
+	for line := 1; strings.TrimSpace(text) != ""; line++ {
+		first, rest, _ := strings.Cut(text, "\n")
+		// A damaged floor must not pass for a title.
+		if strings.HasPrefix(strings.TrimSpace(first), "{") || strings.Contains(first, `"mark":`) {
+			return in.readExport(text, line)
+		}
+		if split := splitterFor(first); split != nil {
+			return in.readRows(split(text, line))
+		}
+		if text = rest; line > maxTitleLines || strings.TrimSpace(text) == "" {
+			return errNoHeader
+		}
+	}
+	return nil
 }
 
 // add takes the floor that was read from a line.

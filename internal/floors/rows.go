@@ -20,11 +20,10 @@ type row struct {
 // rows yields a table's header and then its rows. An error ends it, and comes with its line.
 type rows = iter.Seq2[row, error]
 
-// splitters are the ways to write a table that has a header line. Each takes
-// text that begins on the given line of the file.
-var splitters = []func(text string, line int) rows{csvRows(','), csvRows(';'), tabRows, boxRows}
+// A splitter reads one way to write a table. text begins on the given line of the file.
+type splitter func(text string, firstLine int) rows
 
-func csvRows(separator rune) func(string, int) rows {
+func csvRows(separator rune) splitter {
 	return func(text string, firstLine int) rows {
 		return func(yield func(row, error) bool) {
 			// Quotes are read strictly: a stray one would swallow the rows after it.

@@ -105,6 +105,7 @@ func (r record) text(column string) string {
 
 var (
 	scientific = regexp.MustCompile(`^\d+([.,]\d*)?[eE][+-]?\d+$`)
+	longFloat  = regexp.MustCompile(`^\d{16,}[.,]\d+$`)
 	// zeroFraction has at most two zeros, since 1.000 is a thousand in many countries.
 	zeroFraction = regexp.MustCompile(`^(\d{1,15})[.,]00?$`)
 )
@@ -121,6 +122,8 @@ func (r record) number(column string) (int64, error) {
 	switch {
 	case scientific.MatchString(text):
 		return 0, fmt.Errorf("%s %.40s was rounded by a spreadsheet, and its last digits are lost; export the table again and do not save it from one", column, text)
+	case longFloat.MatchString(text):
+		return 0, fmt.Errorf("%s %.40s has passed through floating point, which rounds numbers this long; export the table again", column, text)
 	case errors.Is(err, strconv.ErrRange):
 		return 0, fmt.Errorf("%s %.40q is above the largest ID, %d", column, text, int64(math.MaxInt64))
 	}

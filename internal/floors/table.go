@@ -9,31 +9,22 @@ import (
 	"github.com/raftid/raftid/internal/api"
 )
 
-// maxTitleLines is how many lines may come before a table's header.
-const maxTitleLines = 100
-
 var errNoHeader = errors.New("found neither a raftid export nor a header line; the table needs one that names " +
 	"biz_tag and max_id (Leaf), biz_type, max_id, delta and remainder (Tinyid), or name and mark")
 
-// readTable looks for a header under each way of writing a table, and reads on
-// in the way that shows one.
-func (in *Input) readTable(text string) error {
-	rest := text
-	for line := 1; line <= maxTitleLines && rest != ""; line++ {
-		first, after, _ := strings.Cut(rest, "\n")
-		if verticalStart.MatchString(first) {
-			return in.readRows(verticalRows(rest, line))
-		}
-		for _, split := range splitters {
-			for header, err := range split(first, line) {
-				if err == nil && schemaOf(columnsOf(header.cells)) != nil {
-					return in.readRows(split(rest, line))
-				}
+// splitterFor returns the splitter under which a line begins a table of counters, or nil.
+func splitterFor(line string) splitter {
+	if verticalStart.MatchString(line) {
+		return verticalRows
+	}
+	for _, split := range []splitter{csvRows(','), csvRows(';'), tabRows, boxRows} {
+		for header, err := range split(line, 1) {
+			if err == nil && schemaOf(columnsOf(header.cells)) != nil {
+				return split
 			}
 		}
-		rest = after
 	}
-	return errNoHeader
+	return nil
 }
 
 var columnSpelling = strings.NewReplacer(" ", "_", "-", "_", "`", "")
@@ -98,6 +89,9 @@ func (t *table) read(r row) error {
 	}
 	values := record{t.columns, r.cells}
 	floor := api.Floor{Name: values.text(t.name)}
+	if floor.Name == "" {
+		return fmt.Errorf("%s is empty; remove the row if it is not a counter", t.name)
+	}
 	number, err := values.number(t.number)
 	if err == nil {
 		err = t.floor(&floor, number, values)
