@@ -12,13 +12,17 @@ import (
 )
 
 const (
-	// callTimeout is longer than a server waits for a leader, so that the
-	// server's own refusal is the error that callers see.
-	callTimeout = 2 * api.MaxWait
+	// A server's wait for a leader, a call to the Leaser and a caller's wait
+	// for a lease end in that order, and within five seconds, so that the
+	// caller sees the most telling error.
+	callTimeout  = api.MaxWait + 50*time.Millisecond
+	leaseTimeout = callTimeout + 100*time.Millisecond
 	// A failed call is repeated after a pause between these two.
 	shortestPause = 50 * time.Millisecond
 	longestPause  = 5 * time.Second
 )
+
+var errNoGrant = api.Errorf(api.Unavailable, "the cluster granted no worker ID in time; check that it has a leader, and try again")
 
 // lease is a worker ID and its window, both ends included.
 type lease struct {
@@ -127,6 +131,10 @@ func (k *keeper) acquire() bool {
 		err = g.checkGrant(grant)
 	}
 	if err != nil {
+		if _, explained := errors.AsType[*api.Error](err); !explained && ctx.Err() != nil {
+			// The context that ended is not the caller's.
+			err = errNoGrant
+		}
 		return k.refused(err)
 	}
 	l := &lease{worker: grant.Worker, token: grant.Token, firstTick: g.config.Layout.TickAt(grant.NotBefore.UnixMilli())}

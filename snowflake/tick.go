@@ -44,7 +44,7 @@ func (g *Generator) await(ctx context.Context, count int64) (run, error) {
 		}
 	}
 	defer yieldTurn()
-	patience := api.MaxWait
+	patience := leaseTimeout
 	for {
 		got, blocked, err := g.advance(count)
 		switch {
@@ -60,7 +60,7 @@ func (g *Generator) await(ctx context.Context, count int64) (run, error) {
 		case blocked.early > 0:
 			err = blocked.wait(ctx, blocked.early)
 		case patience <= 0:
-			err = api.Errorf(api.Unavailable, "the cluster granted no worker ID within %s; check that it has a leader, and try again", api.MaxWait)
+			err = errNoGrant
 		default:
 			yieldTurn()
 			began := time.Now()
