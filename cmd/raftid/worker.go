@@ -11,6 +11,8 @@ import (
 func workerCommand() *cobra.Command {
 	return group("worker", "Lease snowflake worker IDs and see who holds them",
 		workerListCommand(),
+		workerRunCommand(),
+		workerGuardCommand(),
 	)
 }
 
