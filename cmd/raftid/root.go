@@ -46,6 +46,7 @@ Every flag is also an environment variable: --data-dir is RAFTID_DATA_DIR.`
 		clusterCommand(),
 		healthCommand(),
 		tokenCommand(),
+		unsealCommand(),
 	)
 	root.AddCommand(versionCommand())
 	return root
