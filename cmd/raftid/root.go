@@ -40,12 +40,20 @@ Every flag is also an environment variable: --data-dir is RAFTID_DATA_DIR.`
 	)
 	section("Run nodes:",
 		devCommand(),
+		serveCommand(),
+		initCommand(),
+		serveCommand(),
+		initCommand(),
 		secretCommand(),
 	)
 	section("Operate a cluster:",
 		clusterCommand(),
 		healthCommand(),
 		tokenCommand(),
+		backupCommand(),
+		restoreCommand(),
+		backupCommand(),
+		restoreCommand(),
 		unsealCommand(),
 	)
 	root.AddCommand(versionCommand())
