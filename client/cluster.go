@@ -15,7 +15,7 @@ func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 // Join adds the empty node that waits at a peer address. The call is not
 // repeated once it may have arrived.
 func (c *Client) Join(ctx context.Context, peerAddress string) (Cluster, error) {
-	return call[Cluster](ctx, c, post(never, "/v1/cluster/join").withJSON(api.JoinRequest{Address: peerAddress}))
+	return call[Cluster](ctx, c, post(never, "/v1/cluster/join").slowly().withJSON(api.JoinRequest{Address: peerAddress}))
 }
 
 // Remove takes a node out of the cluster. The call is not repeated once it

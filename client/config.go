@@ -30,6 +30,7 @@ type Config struct {
 	// TLS is used for https servers. Set its RootCAs to trust a private CA.
 	TLS *tls.Config
 	// Timeout bounds a call with all its retries, unless its context ends sooner.
+	// Import, Unseal and Join give a node that is working on them a minute more.
 	Timeout time.Duration
 	// Patience is how long a node may be silent before the next is asked too.
 	Patience time.Duration

@@ -31,7 +31,12 @@ const (
 	// unreachableRounds ends a call that has reached no node at all, so that a
 	// wrong address or a stopped cluster is reported without a long wait.
 	unreachableRounds = 5
+	// slowAllowance is how long a node may spend on a call that touches every
+	// sequence or copies the state.
+	slowAllowance = time.Minute
 )
+
+const tooLate = "no raftid node could serve the call in time"
 
 // do sends r to the cluster and returns its successful reply.
 func (c *Client) do(ctx context.Context, r request) (reply, error) {
@@ -41,12 +46,17 @@ func (c *Client) do(ctx context.Context, r request) (reply, error) {
 	case c.life.Err() != nil:
 		return reply{}, ErrClosed
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	retryUntil := time.Now().Add(c.timeout)
+	deadline := retryUntil
+	if r.slow {
+		deadline = deadline.Add(slowAllowance)
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	if r.repeat != freely {
 		c.preferReady(ctx)
 	}
-	return c.newTour(r).run(ctx)
+	return c.newTour(r, retryUntil).run(ctx)
 }
 
 // preferReady looks for a ready node, because a request that cannot be raced
@@ -65,7 +75,8 @@ func (c *Client) preferReady(ctx context.Context) {
 // tour takes one request from node to node until one gives an answer.
 type tour struct {
 	*Client
-	request request
+	request    request
+	retryUntil time.Time
 
 	first    int // the server that was asked first
 	next     int
@@ -83,10 +94,10 @@ type outcome struct {
 	err    error
 }
 
-func (c *Client) newTour(r request) *tour {
+func (c *Client) newTour(r request, retryUntil time.Time) *tour {
 	n, first := len(c.servers), int(c.preferred.Load())
 	return &tour{
-		Client: c, request: r, first: first, next: first,
+		Client: c, request: r, retryUntil: retryUntil, first: first, next: first,
 		busy: make([]bool, n), failures: make([]error, n), outcomes: make(chan outcome, n),
 	}
 }
@@ -163,6 +174,8 @@ func (t *tour) judge(o outcome) (done bool, err error) {
 	switch {
 	case o.sent && t.request.repeat == never:
 		return true, t.unavailable("the call failed, but may have taken effect; check before you repeat it")
+	case t.request.slow && time.Now().After(t.retryUntil):
+		return true, t.unavailable(tooLate)
 	case t.request.oneRound && rounds > 0 && t.reached:
 		return true, t.unavailable("no raftid node is ready")
 	case t.request.oneRound && rounds > 0, !t.reached && rounds >= unreachableRounds && !slices.Contains(t.busy, true):
@@ -187,7 +200,7 @@ func (t *tour) interrupted(cause error) error {
 	if t.busy[t.first] {
 		t.preferred.CompareAndSwap(int64(t.first), int64((t.first+1)%len(t.servers)))
 	}
-	summary := "no raftid node could serve the call in time"
+	summary := tooLate
 	if t.request.repeat == never && slices.Contains(t.busy, true) {
 		summary = "the call timed out, but may have taken effect; check before you repeat it"
 	}

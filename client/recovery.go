@@ -17,7 +17,7 @@ func (c *Client) Export(ctx context.Context) iter.Seq2[Floor, error] {
 // Import raises marks and creates missing sequences, for up to
 // MaxFloorsPerCall floors. It never lowers a mark, so it is safe to repeat.
 func (c *Client) Import(ctx context.Context, floors ImportRequest) (ImportReply, error) {
-	return call[ImportReply](ctx, c, post(afterFailure, "/v1/import").withJSON(floors))
+	return call[ImportReply](ctx, c, post(afterFailure, "/v1/import").slowly().withJSON(floors))
 }
 
 // Unseal lets a restored cluster issue again. Unless it is a dry run, the call
@@ -27,7 +27,7 @@ func (c *Client) Unseal(ctx context.Context, unseal UnsealRequest) (UnsealReply,
 	if unseal.DryRun {
 		repeat = afterFailure
 	}
-	return call[UnsealReply](ctx, c, post(repeat, "/v1/unseal").withJSON(unseal))
+	return call[UnsealReply](ctx, c, post(repeat, "/v1/unseal").slowly().withJSON(unseal))
 }
 
 // Backup starts to download a backup file of the given size, which ends with

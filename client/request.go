@@ -24,6 +24,8 @@ type request struct {
 	query  url.Values
 	body   []byte
 	repeat repeat
+	// slow lets a node go on working for slowAllowance after the call's timeout.
+	slow bool
 	// oneRound asks each server at most once.
 	oneRound bool
 	// stream, if set, leaves the body of a successful reply for the caller to
@@ -70,6 +72,11 @@ func (r request) with(key, value string) request {
 	if value != "" {
 		r.query.Set(key, value)
 	}
+	return r
+}
+
+func (r request) slowly() request {
+	r.slow = true
 	return r
 }
 

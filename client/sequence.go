@@ -114,7 +114,7 @@ func (r Range) All() iter.Seq[int64] {
 	}
 }
 
-// All yields rising numbers until the loop ends or an error does, which is
+// All yields numbers until the loop ends or an error does, which is
 // yielded last. It is the cheapest way to draw many.
 //
 // It takes runs of numbers that double in length, and looks at ctx between
@@ -144,10 +144,10 @@ func (s *Sequence) takeUpTo(ctx context.Context, count int64) (sequence.Range, e
 	if err := ctx.Err(); err != nil {
 		return sequence.Range{}, err
 	}
-	// Asking for more than the lowest held range has would abandon it.
+	// What is held must be used up before the end of the sequence is believed.
 	if held := s.held.Load(); held != noBuffer {
-		if lowest, _, _ := held.Peek(); lowest.Count > 0 {
-			count = min(count, lowest.Count)
+		if left := held.Progress().Held; left > 0 {
+			count = min(count, left)
 		}
 	}
 	for ; ; count /= 2 {

@@ -27,7 +27,7 @@ var ErrClosed = errors.New("the raftid client is closed")
 // The modes of a sequence.
 const (
 	Ordered = api.Ordered // rising in real time across all nodes and clients
-	Cached  = api.Cached  // unique, and rising in each node and client
+	Cached  = api.Cached  // unique, and rising on each node
 	Gapless = api.Gapless // without holes; each number is committed with a record
 )
 
