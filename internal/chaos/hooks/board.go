@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,9 @@ import (
 
 // BoardVariable is the environment variable that names a node's board file.
 const BoardVariable = "CHAOS_BOARD"
+
+// pollInterval is how often a call that a fault holds up looks at the board.
+const pollInterval = 5 * time.Millisecond
 
 // Steps are the disk writes at which a node can be made to crash.
 var Steps = []string{"log", "vote", "identity", "pledge", "state", "snapshot", "receive", "install"}

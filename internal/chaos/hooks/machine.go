@@ -24,7 +24,10 @@ func (b *Board) BeforeWrite(step string) error {
 		select {}
 	}
 	if delay := b.DiskDelay.Load(); delay > 0 {
-		time.Sleep(time.Duration(delay/2 + rand.Int64N(delay/2+1)))
+		done := time.Now().Add(time.Duration(delay/2 + rand.Int64N(delay/2+1)))
+		for time.Now().Before(done) && b.DiskDelay.Load() > 0 {
+			time.Sleep(pollInterval)
+		}
 	}
 	if b.DiskFull.Load() {
 		return syscall.ENOSPC

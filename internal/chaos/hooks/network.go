@@ -9,8 +9,6 @@ import (
 	"time"
 )
 
-const cutPollInterval = 5 * time.Millisecond
-
 // Dial is the node's network. A cut holds bytes back, and the news of a closed
 // or refused connection too: a real partition gives no signal either.
 func (b *Board) Dial(ctx context.Context, address string) (net.Conn, error) {
@@ -23,7 +21,7 @@ func (b *Board) Dial(ctx context.Context, address string) (net.Conn, error) {
 		select {
 		case <-ctx.Done():
 			return nil, &net.OpError{Op: "dial", Net: "tcp", Err: ctx.Err()}
-		case <-time.After(cutPollInterval):
+		case <-time.After(pollInterval):
 		}
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
@@ -66,7 +64,7 @@ func (l *link) hold(direction uint32, deadline *atomic.Pointer[time.Time]) error
 		if at := deadline.Load(); at != nil && !at.IsZero() && time.Now().After(*at) {
 			return os.ErrDeadlineExceeded
 		}
-		time.Sleep(cutPollInterval)
+		time.Sleep(pollInterval)
 	}
 	return nil
 }
