@@ -27,11 +27,11 @@ func (c *clock) at(uptime time.Duration) time.Duration {
 // as far as that proves it wrong: a slow reply does not set it back, and drift
 // does not add up. The first reading errs on the early side.
 func (c *clock) observe(stamp, sent, received time.Duration) {
-	earliest, latest := stamp-received, stamp+time.Millisecond-sent
-	offset := earliest
-	if c.known {
-		offset = min(max(time.Duration(c.offset.Load()), earliest), latest)
+	switch offset := time.Duration(c.offset.Load()); {
+	case !c.known || offset < stamp-received:
+		c.offset.Store(int64(stamp - received))
+	case offset >= stamp+time.Millisecond-sent:
+		c.offset.Store(int64(stamp - sent))
 	}
-	c.offset.Store(int64(offset))
 	c.known = true
 }
