@@ -109,18 +109,21 @@ func (r *run) supervise(program *child) (int, error) {
 	var (
 		stopped error
 		killAt  time.Time
+		// guarded is the window that the guard knows, and guardAt its deadline.
 		guarded window
+		guardAt time.Time
 	)
 	for {
-		if current, _ := r.state(); current != guarded {
-			guarded = current
-			program.guard.killAt(time.Now().Add(current.left(r.Wall()) - current.margin()/2))
+		// A renewal that comes after the deadline is too late to save the program.
+		if current, _ := r.state(); current != guarded && (guardAt.IsZero() || time.Now().Before(guardAt)) {
+			guarded, guardAt = current, time.Now().Add(current.left(r.Wall())-current.margin()/2)
+			program.guard.killAt(guardAt)
 		}
 		select {
 		case signal := <-program.signals:
 			program.signal(signal)
 		case <-program.done:
-			if grace, reason := r.verdict(); stopped == nil && grace <= 0 {
+			if grace, reason := r.verdict(guarded); stopped == nil && grace <= 0 {
 				// The guard may have been quicker.
 				stopped = reason
 			}
@@ -129,7 +132,7 @@ func (r *run) supervise(program *child) (int, error) {
 			}
 			return program.status(), nil
 		case <-poll.C:
-			grace, reason := r.verdict()
+			grace, reason := r.verdict(guarded)
 			if reason != nil && stopped == nil {
 				stopped, killAt = reason, time.Now().Add(grace)
 				if grace > 0 {
@@ -144,8 +147,8 @@ func (r *run) supervise(program *child) (int, error) {
 }
 
 // verdict says why the program must stop, if it must, and how long it may take.
-func (r *run) verdict() (grace time.Duration, reason error) {
-	window, failure := r.state()
+func (r *run) verdict(window window) (grace time.Duration, reason error) {
+	_, failure := r.state()
 	now := r.Wall()
 	spare := window.left(now) - window.margin()
 	grace = min(r.Grace, window.length/4)
