@@ -44,15 +44,12 @@ func IsRedisURL(source string) bool {
 
 // ReadRedis reads the counters among the matching keys, with their expiry. It writes nothing to Redis.
 func ReadRedis(ctx context.Context, source RedisSource) (*Input, error) {
-	address, err := url.Parse(source.URL)
-	if err != nil {
-		// The error would quote the URL, password and all.
-		return nil, errors.New("the Redis URL is malformed; write it as redis://HOST:PORT/DB, and put the password in RAFTID_REDIS_PASSWORD")
-	}
 	options, err := redis.ParseURL(source.URL)
 	if err != nil {
-		return nil, fmt.Errorf("%w; write the URL as redis://HOST:PORT/DB", err)
+		// The error would quote the URL, or a part of it that may be the password.
+		return nil, errors.New("the Redis URL is malformed; write it as redis://HOST:PORT/DB, and put the password in RAFTID_REDIS_PASSWORD")
 	}
+	address, _ := url.Parse(source.URL) // ParseURL has accepted it
 	options.Password = cmp.Or(options.Password, source.Password)
 	source.Match = cmp.Or(source.Match, "*")
 
