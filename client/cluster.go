@@ -25,9 +25,13 @@ func (c *Client) Remove(ctx context.Context, name string) (Cluster, error) {
 }
 
 // Transfer hands leadership to the named node, or with no name to one that the
-// leader picks. The call is not repeated once it may have arrived.
+// leader picks. Without a name, the call is not repeated once it may have arrived.
 func (c *Client) Transfer(ctx context.Context, name string) (Cluster, error) {
-	return call[Cluster](ctx, c, post(never, "/v1/cluster/transfer").withJSON(api.TransferRequest{Name: name}))
+	repeat := afterFailure
+	if name == "" {
+		repeat = never
+	}
+	return call[Cluster](ctx, c, post(repeat, "/v1/cluster/transfer").withJSON(api.TransferRequest{Name: name}))
 }
 
 // Alive returns nil if one of the servers is running. It asks each at most once.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -49,8 +50,13 @@ owner can read it. An earlier backup of that name is replaced.`,
 			}
 			defer source.Close()
 			defer saved.clear()
+			// A source that fails at once has its own story to tell, and no backup to blame.
+			buffered := bufio.NewReader(source)
+			if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+				return err
+			}
 			saved.total = size
-			return backup.Extract(io.Discard, io.TeeReader(source, io.MultiWriter(w, saved)))
+			return backup.Extract(io.Discard, io.TeeReader(buffered, io.MultiWriter(w, saved)))
 		}
 
 		file := args[0]

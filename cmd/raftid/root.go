@@ -42,8 +42,6 @@ Every flag is also an environment variable: --data-dir is RAFTID_DATA_DIR.`
 		devCommand(),
 		serveCommand(),
 		initCommand(),
-		serveCommand(),
-		initCommand(),
 		secretCommand(),
 	)
 	section("Operate a cluster:",
@@ -52,11 +50,13 @@ Every flag is also an environment variable: --data-dir is RAFTID_DATA_DIR.`
 		tokenCommand(),
 		backupCommand(),
 		restoreCommand(),
-		backupCommand(),
-		restoreCommand(),
 		unsealCommand(),
+		benchCommand(),
 	)
 	root.AddCommand(versionCommand())
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	refuseUnknown(completion)
 	return root
 }
 
@@ -93,25 +93,32 @@ func usageErrorf(cmd *cobra.Command, format string, args ...any) error {
 	return usageError(fmt.Sprintf("%s; see %q", fmt.Sprintf(format, args...), cmd.CommandPath()+" --help"))
 }
 
-// group returns a command that only holds others. Left to itself, cobra
-// answers a mistyped subcommand with the help text and success.
+// group returns a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, DisableFlagsInUseLine: true,
-		// The flags of a mistyped subcommand must not hide the mistake.
-		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-				return usageError(fmt.Sprintf("unknown command %q; did you mean %q?", args[0], cmd.CommandPath()+" "+similar[0]))
-			}
-			return usageErrorf(cmd, "unknown command %q", args[0])
-		},
-	}
+	cmd := &cobra.Command{Use: name, Short: short}
 	cmd.AddCommand(commands...)
+	refuseUnknown(cmd)
 	return cmd
+}
+
+// refuseUnknown makes a mistyped subcommand an error. Left to itself, cobra
+// answers with the help text and success.
+func refuseUnknown(cmd *cobra.Command) {
+	cmd.Args, cmd.SuggestionsMinimumDistance, cmd.DisableFlagsInUseLine = cobra.ArbitraryArgs, 2, true
+	// The flags of a mistyped subcommand must not hide the mistake.
+	cmd.Flags().SetInterspersed(false)
+	// Otherwise a --json in front of a subcommand would take that for its value.
+	cmd.Flags().Bool("json", false, "")
+	cmd.Flags().Lookup("json").Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+			return usageError(fmt.Sprintf("unknown command %q; did you mean %q?", args[0], cmd.CommandPath()+" "+similar[0]))
+		}
+		return usageErrorf(cmd, "unknown command %q", args[0])
+	}
 }
 
 // argsInUse checks the arguments against the words of the command's Use, of

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -74,18 +73,4 @@ func trust(file string) (*tls.Config, error) {
 		return nil, fmt.Errorf("--ca-file: %s holds no PEM certificate", file)
 	}
 	return config, nil
-}
-
-// advise adds the way out where that is a flag or a variable.
-func (s *session) advise(err error) error {
-	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
-	switch {
-	case untrusted:
-		return fmt.Errorf("%w; give its CA with --ca-file", err)
-	case errors.Is(err, client.ErrUnauthorized) && s.config.Token == "":
-		return fmt.Errorf("%w; set RAFTID_TOKEN or --token-file", err)
-	case errors.Is(err, client.ErrUnavailable) && errors.Is(err, syscall.ECONNREFUSED) && !s.cmd.Flags().Changed("server"):
-		return fmt.Errorf(`%w; start a cluster with "raftid dev", or name yours with --server`, err)
-	}
-	return err
 }
