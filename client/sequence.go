@@ -146,7 +146,7 @@ func (s *Sequence) takeUpTo(ctx context.Context, count int64) (sequence.Range, e
 	}
 	// What is held must be used up before the end of the sequence is believed.
 	if held := s.held.Load(); held != noBuffer {
-		if left := held.Progress().Held; left > 0 {
+		if left := held.Progress().Run; left > 0 {
 			count = min(count, left)
 		}
 	}

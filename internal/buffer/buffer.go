@@ -119,8 +119,9 @@ type Progress struct {
 	// Taken counts the numbers handed out, and Last ends with the highest of them.
 	Taken int64
 	Last  sequence.Range
-	// Held counts the numbers that are left.
-	Held      int64
+	// Held counts the numbers that are left, and Run those that can be taken
+	// at once without abandoning any.
+	Held, Run int64
 	Refilling bool
 }
 
@@ -133,6 +134,9 @@ func (b *Buffer) Progress() Progress {
 	p := Progress{Taken: b.taken + used, Last: b.last, Held: b.holding() + s.Count - used, Refilling: b.refill.done != nil}
 	if used > 0 {
 		p.Last, _ = s.Split(used)
+	}
+	if p.Run = s.Count - used; len(b.held) > 0 && (p.Run == 0 || s.Precedes(b.held[0])) {
+		p.Run += b.held[0].Count
 	}
 	return p
 }

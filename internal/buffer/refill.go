@@ -50,6 +50,8 @@ func (b *Buffer) runRefill(demand sequence.Demand, askers []*waiter) {
 	defer b.unlock()
 	close(b.refill.done)
 	b.refill.done = nil
+	// The takes that this refill served are no reason for another.
+	b.demand.ahead = min(b.demand.ahead, demand.Ahead)
 	if err == nil {
 		b.store(got)
 		return
