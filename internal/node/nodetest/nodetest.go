@@ -16,6 +16,7 @@ import (
 	"time"
 	_ "time/tzdata" // as the binary has
 
+	"github.com/raftid/raftid/client"
 	"github.com/raftid/raftid/internal/api"
 	"github.com/raftid/raftid/internal/localcluster"
 	"github.com/raftid/raftid/internal/logging"
@@ -42,6 +43,9 @@ type Node struct {
 	t      testing.TB
 	cancel context.CancelFunc
 	done   chan error
+
+	mu     sync.Mutex
+	client *client.Client
 }
 
 // Start founds a cluster and waits until it is ready. Each option is applied to each node.
@@ -107,6 +111,11 @@ func (c *Cluster) stop() {
 	// Together, so that each has a quorum for its last commits.
 	var stopping sync.WaitGroup
 	for _, n := range c.Nodes {
+		if err := n.Client().Close(); err != nil {
+			c.t.Error(err)
+		}
+	}
+	for _, n := range c.Nodes {
 		stopping.Go(n.Stop)
 	}
 	stopping.Wait()
@@ -163,6 +172,19 @@ func (n *Node) Wait() error {
 	case <-time.After(patience):
 		return errors.New("it did not stop")
 	}
+}
+
+// Client returns a client that talks to this node alone, with the admin token.
+func (n *Node) Client() *client.Client {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.client == nil {
+		var err error
+		if n.client, err = client.New(client.Config{Servers: []string{n.URL}, Token: n.Config.Token, Timeout: patience}); err != nil {
+			panic(err) // the URL is this package's own
+		}
+	}
+	return n.client
 }
 
 // get decodes a reply into reply, unless that is nil.
