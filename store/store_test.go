@@ -78,7 +78,9 @@ func TestADirectoryThatCannotBeTrustedIsRefused(t *testing.T) {
 		return append(content[:2*pageSize], bytes.Repeat([]byte{0xA5}, len(content)-2*pageSize)...)
 	}
 	cut := func(content []byte) []byte { return content[:3*os.Getpagesize()] }
-	flip := func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("command 7."), []byte("command 8.")) }
+	flip := func(content []byte) []byte {
+		return bytes.ReplaceAll(content, []byte("command 7."), []byte("command 8."))
+	}
 	for name, test := range map[string]struct {
 		file  string
 		spoil func(t *testing.T, path string)

@@ -204,7 +204,7 @@ func (n *Node) get(path string, reply *api.Cluster) error {
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
 		var refusal api.ErrorReply
-		return errors.Join(json.NewDecoder(response.Body).Decode(&refusal), fmt.Errorf("node %s: %s: %v", n.Name, response.Status, refusal.Error))
+		return errors.Join(json.NewDecoder(response.Body).Decode(&refusal), fmt.Errorf("node %s: %s: %w", n.Name, response.Status, refusal.Error.Err()))
 	}
 	if reply == nil {
 		return nil
