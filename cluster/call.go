@@ -97,7 +97,7 @@ func (c Call[Request, Reply]) try(ctx context.Context, n *Node, view *view, requ
 	case n.removed.Load():
 		return reply, errRemoved
 	case view.leader == "":
-		return reply, cmp.Or(n.standing(), errNoLeader)
+		return reply, cmp.Or(n.obstacle(), errNoLeader)
 	case view.leader == n.id:
 		return c.serve(ctx, n, request)
 	}

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/raftid/raftid/client"
 	"github.com/raftid/raftid/internal/api"
 	"github.com/raftid/raftid/internal/node"
 	"github.com/raftid/raftid/internal/node/nodetest"
@@ -154,10 +153,10 @@ func TestAChangeThatWouldLoseTheQuorumIsRefused(t *testing.T) {
 	dead := c.Follower()
 	dead.Stop()
 	leader, live := c.Leader(), c.Follower()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-	defer cancel()
-	if _, err := leader.Client().Remove(ctx, live.Name); !errors.Is(err, client.ErrUnavailable) || !strings.Contains(err.Error(), dead.Name) {
-		t.Fatalf("removing the live follower: %v", err)
+	for _, n := range []*nodetest.Node{live, leader} {
+		if _, err := leader.Client().Remove(t.Context(), n.Name); !errors.Is(err, api.Conflict) || !strings.Contains(err.Error(), dead.Name) {
+			t.Fatalf("removing %s, which is live: %v", n.Name, err)
+		}
 	}
 	status, err := live.Client().Remove(t.Context(), dead.Name)
 	if err != nil || len(status.Nodes) != 2 {

@@ -56,14 +56,24 @@ func (n *Node) elect(r *raft.Raft) {
 			}
 			balloting := n.contact.get().term < term && time.Since(termSeenAt) < ballotTime
 			if !balloting && n.canvass() && n.leaderID() == "" && n.mayStand(r) && r.CurrentTerm() == term {
-				n.transport.offer(&raft.TimeoutNowRequest{RPCHeader: n.transport.header()})
-				wait = ballotTime / 10
+				n.stand(r, term)
 			}
 			if !pause(n.ctx, wait) {
 				return
 			}
 		}
 	}
+}
+
+// stand has Raft hold an election now, as it does for a leader's heir, and
+// waits until others can see that from the term. Two that stood would split the vote.
+func (n *Node) stand(r *raft.Raft, term uint64) {
+	n.standing.Store(true)
+	n.transport.offer(&raft.TimeoutNowRequest{RPCHeader: n.transport.header()})
+	for began := time.Now(); r.CurrentTerm() == term && time.Since(began) < ballotTime && pause(n.ctx, time.Millisecond); {
+		continue
+	}
+	n.standing.Store(false)
 }
 
 // checkOnLeader follows up a closed connection. With a leader that then does
@@ -101,7 +111,9 @@ func (n *Node) canvass() bool {
 			continue
 		}
 		betterLog := cmp.Or(cmp.Compare(other.LastTerm, own.LastTerm), cmp.Compare(other.LastIndex, own.LastIndex))
-		if other.Leader != "" || other.Term > own.Term || betterLog > 0 || betterLog == 0 && other.MayStand && other.ID < own.ID {
+		// With no term it is a founder that is a moment from being able to vote.
+		underWay := other.Leader != "" || other.Standing || other.Term > own.Term || other.Term == 0
+		if underWay || betterLog > 0 || betterLog == 0 && other.MayStand && other.ID < own.ID {
 			return false
 		}
 		leaderless++

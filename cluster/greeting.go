@@ -44,8 +44,10 @@ type greeting struct {
 	LastTerm  uint64 `cbor:"14,keyasint,omitempty"`
 	Applied   uint64 `cbor:"15,keyasint,omitempty"`
 	MayStand  bool   `cbor:"16,keyasint,omitempty"`
-	Leaving   bool   `cbor:"17,keyasint,omitempty"`
-	Problem   string `cbor:"18,keyasint,omitempty"`
+	// Standing is set by a node that has just decided to stand, before Raft has raised its term.
+	Standing bool   `cbor:"17,keyasint,omitempty"`
+	Leaving  bool   `cbor:"18,keyasint,omitempty"`
+	Problem  string `cbor:"19,keyasint,omitempty"`
 }
 
 func (g *greeting) sender() member { return member{ID: g.ID, Name: g.Name, Address: g.Address} }
@@ -70,7 +72,10 @@ func (n *Node) greeting() greeting {
 	if r := n.raft.Load(); r != nil {
 		// The index is read first, so that Members is at least as new.
 		g.LastIndex, g.LastTerm = n.config.Dir.Log.Last()
-		g.Term, g.MayStand = r.CurrentTerm(), n.mayStand(r)
+		// In this order, a node that goes on to stand shows it in one of the three.
+		g.MayStand = n.mayStand(r)
+		g.Standing = n.standing.Load()
+		g.Term = r.CurrentTerm()
 	}
 	for _, s := range n.seats() {
 		if g.Members = append(g.Members, s.member); !s.voter {

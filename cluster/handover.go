@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -48,7 +49,8 @@ func (t *Term) pickHeir(ctx context.Context, name string) (member, error) {
 		}
 	}
 	if best < 0 {
-		return member{}, api.Errorf(api.Unavailable, "%s cannot take over: it does not answer, is stopping, or is still catching up", candidates[0].Name)
+		return member{}, api.Errorf(api.Conflict, "%s can take over only if it answers, is caught up and is not stopping; "+
+			"`raftid cluster status` says what is wrong", cmp.Or(name, "another voter"))
 	}
 	return candidates[best], nil
 }

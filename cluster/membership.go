@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -36,29 +38,43 @@ func (n *Node) admit(ctx context.Context, asked admission) (none struct{}, err e
 	}
 	n.changing.Lock()
 	defer n.changing.Unlock()
-	joiner := asked.Joiner
-	own, seated := n.seat(joiner.ID)
-	if own.voter {
+	if own, _ := n.seat(asked.Joiner.ID); own.voter {
 		return none, nil
 	}
-	committed, reached := t.raft.CommitIndex(), n.probe(ctx, joiner)[0]
-	if reached.err != nil {
-		return none, fmt.Errorf("the leader cannot reach this node at %s; check --advertise: %w", joiner.Address, reached.err)
-	}
-	n.book.note(joiner)
-	if err := t.replaceNamesake(ctx, joiner); err != nil {
+	dead, err := n.namesake(ctx, asked.Joiner)
+	if err != nil {
 		return none, err
 	}
+	// Only a name that is taken makes the joiner give up.
+	if err := t.advance(ctx, asked.Joiner, dead); err != nil {
+		return none, errors.New(err.Error())
+	}
+	return none, nil
+}
+
+func (t *Term) advance(ctx context.Context, joiner member, deadNamesake *member) error {
+	n := t.node
+	committed, reached := t.raft.CommitIndex(), n.probe(ctx, joiner)[0]
+	if reached.err != nil {
+		return fmt.Errorf("the leader cannot reach this node at %s; check --advertise: %s", joiner.Address, kindOf(reached.err))
+	}
+	n.book.note(joiner)
+	if deadNamesake != nil {
+		if err := t.remove(ctx, *deadNamesake); err != nil {
+			return err
+		}
+		n.log.Info("replacing a dead node with its namesake", "member", joiner.Name)
+	}
 	id := raft.ServerID(joiner.ID)
-	if !seated {
+	if _, seated := n.seat(joiner.ID); !seated {
 		n.log.Info("adding a node as a non-voter", "member", joiner.Name, "address", joiner.Address)
-		return none, t.change(ctx, n.voters(), func() raft.IndexFuture { return t.raft.AddNonvoter(id, joiner.label(), 0, 0) })
+		return t.change(ctx, n.voters(), func() raft.IndexFuture { return t.raft.AddNonvoter(id, joiner.label(), 0, 0) })
 	}
 	if reached.Applied == 0 || reached.Applied+caughtUpEntries < committed {
-		return none, nil
+		return nil
 	}
 	n.log.Info("giving a node its vote", "member", joiner.Name)
-	return none, t.change(ctx, append(n.voters(), joiner), func() raft.IndexFuture { return t.raft.AddVoter(id, joiner.label(), 0, 0) })
+	return t.change(ctx, append(n.voters(), joiner), func() raft.IndexFuture { return t.raft.AddVoter(id, joiner.label(), 0, 0) })
 }
 
 func (n *Node) probe(ctx context.Context, members ...member) []answer {
@@ -82,34 +98,36 @@ func (n *Node) namesake(ctx context.Context, joiner member) (*member, error) {
 	return nil, nil //nolint:nilnil // having no namesake is no error
 }
 
-func (t *Term) replaceNamesake(ctx context.Context, joiner member) error {
-	dead, err := t.node.namesake(ctx, joiner)
-	if dead == nil || err != nil {
-		return err
-	}
-	t.node.log.Info("replacing a dead node with its namesake", "member", dead.Name)
-	return t.remove(ctx, *dead)
-}
-
-// change makes a change of members, if a majority of the voters that it leaves answers.
-func (t *Term) change(ctx context.Context, voters []member, start func() raft.IndexFuture) error {
+// checkQuorum refuses a change of members unless a majority of the voters that it leaves answers.
+func (n *Node) checkQuorum(ctx context.Context, voters []member) error {
 	var silent []string
-	for i, answer := range t.node.probe(ctx, voters...) {
+	for i, answer := range n.probe(ctx, voters...) {
 		if answer.err != nil {
 			silent = append(silent, voters[i].Name)
 		}
 	}
-	if len(voters)-len(silent) < majorityOf(voters) {
-		return api.Errorf(api.Unavailable, "the change would leave the cluster without a quorum, since %v do not answer; bring them back or remove them first", silent)
+	if len(voters) > 0 && len(voters)-len(silent) < majorityOf(voters) {
+		return api.Errorf(api.Conflict, "the change would leave the cluster without a quorum, with no answer from %s; "+
+			"bring back or remove what is down first", strings.Join(silent, " and "))
+	}
+	return nil
+}
+
+func (t *Term) change(ctx context.Context, voters []member, start func() raft.IndexFuture) error {
+	if err := t.node.checkQuorum(ctx, voters); err != nil {
+		return err
 	}
 	_, err := await(ctx, start)
 	t.node.surveyNow.send()
 	return err
 }
 
+func (n *Node) votersWithout(id string) []member {
+	return slices.DeleteFunc(n.voters(), func(m member) bool { return m.ID == id })
+}
+
 func (t *Term) remove(ctx context.Context, leaver member) error {
-	rest := slices.DeleteFunc(t.node.voters(), func(m member) bool { return m.ID == leaver.ID })
-	return t.change(ctx, rest, func() raft.IndexFuture { return t.raft.RemoveServer(raft.ServerID(leaver.ID), 0, 0) })
+	return t.change(ctx, t.node.votersWithout(leaver.ID), func() raft.IndexFuture { return t.raft.RemoveServer(raft.ServerID(leaver.ID), 0, 0) })
 }
 
 // MemberID returns the ID of the member that has a name.
@@ -127,6 +145,9 @@ func (n *Node) MemberID(name string) (string, error) {
 func (t *Term) Remove(ctx context.Context, id string) error {
 	n := t.node
 	if id == n.id {
+		if err := n.checkQuorum(ctx, n.votersWithout(id)); err != nil {
+			return err
+		}
 		if err := t.Transfer(ctx, ""); err != nil {
 			return err
 		}

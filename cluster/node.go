@@ -78,9 +78,9 @@ type Node struct {
 	proposing chan struct{}        // held from a proposal to its outcome
 	changing  sync.Mutex           // held across a change of members
 
-	handingOver, leaving, removed atomic.Bool
-	invitation                    atomic.Pointer[invitation]
-	stuckSince                    atomic.Pointer[time.Time]
+	standing, handingOver, leaving, removed atomic.Bool
+	invitation                              atomic.Pointer[invitation]
+	stuckSince                              atomic.Pointer[time.Time]
 
 	superviseNow, surveyNow, electNow signal
 	counters                          counters

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/raftid/raftid/internal/api"
 )
 
@@ -17,7 +19,7 @@ const caughtUpEntries = 64
 // Ready returns nil if the node is a voter, caught up and in touch with a
 // leader, and otherwise says what it lacks.
 func (n *Node) Ready() error {
-	if err := n.standing(); err != nil {
+	if err := n.obstacle(); err != nil {
 		return err
 	}
 	if own, _ := n.seat(n.id); !own.voter {
@@ -32,6 +34,9 @@ func (n *Node) Ready() error {
 		return errNotLeading
 	case leader == n.id:
 		return nil
+	case n.raft.Load().State() != raft.Follower:
+		// A candidate that lost stays one, with its leader known, until its timer fires.
+		return errNotLeading
 	}
 	committed, applied := n.contact.get().committed, n.config.FSM.Applied()
 	if committed == 0 || applied == 0 || applied+caughtUpEntries < committed {
@@ -40,8 +45,8 @@ func (n *Node) Ready() error {
 	return nil
 }
 
-// standing says what, of the node's own, keeps it from taking part.
-func (n *Node) standing() error {
+// obstacle says what, of the node's own, keeps it from taking part.
+func (n *Node) obstacle() error {
 	switch {
 	case n.removed.Load():
 		return errRemoved
