@@ -172,6 +172,9 @@ func (t *tour) judge(o outcome) (done bool, err error) {
 	t.failed++
 	rounds := t.failed / len(t.servers)
 	switch {
+	case o.err == nil && t.request.repeat == never:
+		// The code does not tell a refusal from a commit whose fate is unknown.
+		return true, api.Errorf(api.Unavailable, "%v (a call that fails like this may have taken effect; check before you repeat it)", err)
 	case o.sent && t.request.repeat == never:
 		return true, t.unavailable("the call failed, but may have taken effect; check before you repeat it")
 	case t.request.slow && time.Now().After(t.retryUntil):
