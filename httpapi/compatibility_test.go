@@ -14,6 +14,7 @@ import (
 
 	"github.com/raftid/raftid/internal/api"
 	"github.com/raftid/raftid/internal/node"
+	"github.com/raftid/raftid/internal/node/nodetest"
 )
 
 func TestLeafSegmentIsABareNumberAndEveryFailureA500(t *testing.T) {
@@ -51,6 +52,26 @@ func TestStrangerCannotCreateLeafsNamespace(t *testing.T) {
 	c := startNode(t, withAdminToken, withAnonymousIssue)
 	c.do("GET /api/snowflake/get/k").wantStatus(http.StatusInternalServerError).wantRefusal(api.NotFound, "PUT /v1/snowflakes/leaf")
 	c.as(adminToken).do("PUT /v1/snowflakes/leaf", `{"layout":"leaf"}`).wantStatus(http.StatusCreated)
+	c.must("GET /api/snowflake/get/k")
+}
+
+func TestRestoredClusterDoesNotCreateLeafsNamespaceByItself(t *testing.T) {
+	t.Parallel()
+	file := startNode(t).must("GET /v1/backup").body
+	cluster := nodetest.New(t, 1)
+	restored := cluster.Nodes[0]
+	restored.Config.DataDir = t.TempDir()
+	if err := node.Restore(restored.Config.DataDir, strings.NewReader(file)); err != nil {
+		t.Fatal(err)
+	}
+	restored.Start()
+	defer restored.Stop()
+	cluster.Leader()
+	c := callerOf(t, restored.URL)
+	c.do("POST /v1/sequences/a/next?start=1").wantError(api.Sealed)
+	c.must("POST /v1/unseal", `{"skip":1000,"holders_stopped":true}`)
+	c.do("GET /api/snowflake/get/k").wantRefusal(api.NotFound, "PUT /v1/snowflakes/leaf")
+	c.must("POST /v1/unseal", `{"allow_create":true}`)
 	c.must("GET /api/snowflake/get/k")
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/raftid/raftid/internal/api"
+	"github.com/raftid/raftid/internal/auth"
 	"github.com/raftid/raftid/snowflake"
 )
 
@@ -58,15 +59,23 @@ func (s *server) leafSnowflake(c *call) error {
 	return c.sendIDs(commaList, ids)
 }
 
+// createLeafNamespace is a creation on first use. So it is off after a restore,
+// when the namespace may have been lost with another definition.
 func (s *server) createLeafNamespace(c *call) error {
-	spec := api.NamespaceSpec{Layout: leafNamespace, Workers: new(leafWorkers)}
-	_, _, err := s.issuer.CreateNamespace(c.context(), c.caller, leafNamespace, spec)
-	if errors.Is(err, api.Unauthorized) || errors.Is(err, api.Forbidden) {
-		return api.Errorf(api.NotFound,
-			`namespace "leaf" does not exist; create it with PUT /v1/snowflakes/leaf and {"layout":"leaf","workers":{"min":%d,"max":%d}}`,
-			leafWorkers.Min, leafWorkers.Max)
+	if c.caller.May(auth.Admin, leafNamespace) {
+		status, err := s.issuer.Cluster(c.context(), c.caller)
+		if err != nil {
+			return err
+		}
+		if !status.CreateOff {
+			spec := api.NamespaceSpec{Layout: leafNamespace, Workers: new(leafWorkers)}
+			_, _, err = s.issuer.CreateNamespace(c.context(), c.caller, leafNamespace, spec)
+			return err
+		}
 	}
-	return err
+	return api.Errorf(api.NotFound,
+		`namespace "leaf" does not exist; create it with PUT /v1/snowflakes/leaf and {"layout":"leaf","workers":{"min":%d,"max":%d}}`,
+		leafWorkers.Min, leafWorkers.Max)
 }
 
 // leafDecoded is Leaf's answer to decodeSnowflakeId.
