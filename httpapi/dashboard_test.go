@@ -87,6 +87,10 @@ func dashboardAsksForAToken(t *testing.T, b *browser) {
 	c.must("DELETE /v1/tokens/viewer")
 	b.waitForText("#token-problem", "revoked")
 	b.waitFor(`sessionStorage.length == 0 && !document.body.innerText.includes("private")`)
+
+	b.enter("#token", adminToken+"\n")
+	b.click("#sign-out")
+	b.waitForText("#sign-in", "needs a token")
 }
 
 func dashboardPagesThroughManySequences(t *testing.T, b *browser) {

@@ -1,8 +1,8 @@
 // Rates worked out from the counters that successive polls return.
 
 const windowMillis = 120_000;
-// A cached counter moves in steps, so one interval says little.
-const smoothingMillis = 5_000;
+// A cached counter moves in steps, as each node reserves about a minute's worth.
+const smoothingMillis = (sequence) => (sequence.mode === "cached" ? 60_000 : 5_000);
 const width = 180;
 const height = 28;
 
@@ -18,7 +18,8 @@ export class Rate {
       // After a hand-back the counter falls, and must not count twice on its way up again.
       if (previous.life === sample.life && !risen) sample.last = previous.last;
       sample.total = previous.total + Number(risen / BigInt(sequence.increment));
-      sample.rate = perSecond(this.#samples.findLast((s) => at - s.at >= smoothingMillis) ?? this.#samples[0], sample);
+      const earlier = this.#samples.findLast((s) => at - s.at >= smoothingMillis(sequence));
+      sample.rate = perSecond(earlier ?? this.#samples[0], sample);
     }
     this.#samples = [...this.#samples.filter((s) => at - s.at < windowMillis), sample];
   }
