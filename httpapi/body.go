@@ -144,8 +144,8 @@ func describe(t reflect.Type) string {
 // so as to stop at the limit: 4 MiB of "{}," would decode to 25 times as much.
 func parseRecords(body []byte) (records []api.Record, array bool, err error) {
 	if len(body) > 0 && body[0] == '{' {
-		records = make([]api.Record, 1)
-		return records, false, explainJSON(json.Unmarshal(body, &records[0], strictJSON))
+		one := make([]api.Record, 1)
+		return one, false, explainJSON(json.Unmarshal(body, &one[0], strictJSON))
 	}
 	if len(body) == 0 || body[0] != '[' {
 		return nil, false, api.Errorf(api.Invalid, `the body must be a JSON record such as {"key":"k","data":{}}, or an array of them`)

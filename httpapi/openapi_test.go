@@ -18,6 +18,7 @@ import (
 
 	"github.com/raftid/raftid/httpapi"
 	"github.com/raftid/raftid/internal/api"
+	"github.com/raftid/raftid/internal/node"
 )
 
 // description is openapi.json with a router for its operations.
@@ -83,12 +84,13 @@ func holdToDescription(r *http.Request, sent string, got reply) {
 
 func TestServedDescriptionIsValid(t *testing.T) {
 	t.Parallel()
-	spec, err := openapi3.NewLoader().LoadFromData([]byte(startNode(t, withAdminToken).must("GET /openapi.json").body))
+	c := startNode(t, withAdminToken, func(config *node.Config) { config.Version = "v1.2.3" })
+	spec, err := openapi3.NewLoader().LoadFromData([]byte(c.must("GET /openapi.json").body))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := spec.Validate(t.Context()); err != nil {
-		t.Fatal(err)
+	if err := spec.Validate(t.Context()); err != nil || spec.Info.Version != "v1.2.3" {
+		t.Fatalf("version %q: %v", spec.Info.Version, err)
 	}
 }
 

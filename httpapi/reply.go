@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,7 +49,7 @@ func writeJSON(w http.ResponseWriter, status int, value any) error {
 	return nil
 }
 
-// send replies with a body that was appended to c.buffer[:0].
+// send replies with body, and keeps its memory as the buffer of a later call.
 func (c *call) send(contentType []string, body []byte) error {
 	c.buffer = body
 	write(c.writer, http.StatusOK, contentType, body)
@@ -109,7 +110,8 @@ func refuseUnrouted(err error, routed echo.Context) {
 	w, r := routed.Response().Writer, routed.Request()
 	if errors.Is(err, echo.ErrMethodNotAllowed) {
 		writeErrorWithStatus(w, http.StatusMethodNotAllowed, api.Errorf(api.Invalid,
-			"%.200s does not take %.20s; it takes %s", r.URL.EscapedPath(), r.Method, w.Header().Get("Allow")))
+			"%.200s does not take %.20s; it takes %s", r.URL.EscapedPath(), r.Method,
+			strings.TrimPrefix(w.Header().Get("Allow"), "OPTIONS, ")))
 		return
 	}
 	writeError(w, api.Errorf(api.NotFound, "there is no route %.200s; /openapi.json lists the routes", r.URL.EscapedPath()))

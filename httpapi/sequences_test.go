@@ -58,7 +58,7 @@ func TestBadInputNamesItsCauseAndConsumesNothing(t *testing.T) {
 		{"PUT /v1/sequences/b", "{\"format\":\"\xff{seq}\"}", "UTF-8"},
 		{"PUT /v1/sequences/b", `start=5`, "JSON object"},
 		{"PUT /v1/sequences/b", `null`, "JSON object"},
-		{"PUT /v1/sequences/b", `{"strat":5}`, `"strat"; the fields are: mode, start`},
+		{"PUT /v1/sequences/b", `{"begin":5}`, `"begin"; the fields are: mode, start`},
 		{"PUT /v1/sequences/b", `{"Start":5}`, `"Start"`},
 		{"PUT /v1/sequences/b", `{"name":"c"}`, `"name"`},
 		{"PUT /v1/sequences/b", `{"start":5,"start":6}`, `"start" is repeated`},

@@ -1,8 +1,8 @@
 package httpapi
 
 import (
+	"bytes"
 	_ "embed"
-	"net/http"
 
 	"github.com/raftid/raftid/internal/api"
 	"github.com/raftid/raftid/internal/auth"
@@ -34,8 +34,7 @@ func (s *server) readyz(c *call) error {
 }
 
 func (s *server) describeAPI(c *call) error {
-	write(c.writer, http.StatusOK, contentJSON, openAPI)
-	return nil
+	return c.send(contentJSON, bytes.Replace(openAPI, []byte(`"VERSION"`), appendString(nil, s.version), 1))
 }
 
 func (s *server) scrape(c *call) error {
