@@ -129,8 +129,10 @@ func (r *run) play(ctx context.Context, length time.Duration, progress func(time
 	return p
 }
 
+// drive makes at least one call, or a connection that the machine was too busy
+// to start in time would go unmeasured.
 func (r *run) drive(ctx context.Context, p *phase, caller Caller, tally *Tally) {
-	for sent := time.Since(p.start); sent < p.length && !p.over.Load(); {
+	for sent := time.Since(p.start); !p.over.Load(); {
 		if r.Calls > 0 && p.begun.Add(1) > r.Calls || r.Done != nil && r.Done.Load() {
 			return
 		}
@@ -151,7 +153,9 @@ func (r *run) drive(ctx context.Context, p *phase, caller Caller, tally *Tally) 
 			time.Sleep(min(pause, p.length-now))
 			now = time.Since(p.start)
 		}
-		sent = now
+		if sent = now; sent >= p.length {
+			return
+		}
 	}
 }
 
