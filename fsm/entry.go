@@ -44,7 +44,7 @@ type Result struct {
 	Change api.Change
 	// Sequence is a copy of the sequence as the command left it.
 	Sequence *Sequence
-	Records  []Record
+	Stamps   []Stamp
 	Lease    api.Lease
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -97,19 +98,37 @@ func (f *FSM) applyEntry(log *raft.Log, entry Entry) ([]Result, urgency) {
 		entry.Commands = nil
 	}
 	results := make([]Result, len(entry.Commands))
-	for i, command := range entry.Commands {
-		s.meta.HandedOver = false
-		result, err := command.apply(s)
-		if s.broken != nil {
-			f.fail(s.broken)
-			return nil, flushLater
+	applyAll := func(file *store.Tx) error {
+		s.file = file
+		for i := 0; i < len(results) && s.broken == nil; i++ {
+			s.meta.HandedOver = false
+			result, err := entry.Commands[i].apply(s)
+			result.Err, result.Index = err, log.Index
+			results[i] = result
 		}
-		result.Err, result.Index = err, log.Index
-		results[i] = result
+		return s.broken
+	}
+	var err error
+	if slices.ContainsFunc(entry.Commands, readsFile) {
+		err = f.dir.State.View(applyAll)
+	} else {
+		err = applyAll(nil)
+	}
+	if err != nil {
+		f.fail(err)
+		return nil, flushLater
 	}
 	s.applied = log.Index
 	f.publish()
 	return results, s.urgency()
+}
+
+func readsFile(command Command) bool {
+	switch command.(type) {
+	case AddRecords, *AddRecords:
+		return true
+	}
+	return false
 }
 
 // publish shows the state's progress to those who do not take the lock.

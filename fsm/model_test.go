@@ -1,12 +1,13 @@
 package fsm_test
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
-	"math"
 	"os"
 	"slices"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -138,18 +139,22 @@ func (m *machine) Delete(t *rapid.T) {
 	c.deleted, c.newest = true, 0
 }
 
+// dataOf is large for some keys, so that a batch can fill several blocks.
+func dataOf(key string) []byte { return bytes.Repeat([]byte(key), 1+int(key[len(key)-1]%3)*2500) }
+
 func (m *machine) AddRecords(t *rapid.T) {
 	add := fsm.AddRecords{Name: "ledger"}
-	for _, n := range rapid.SliceOfN(rapid.IntRange(0, 60), 1, 6).Draw(t, "keys") {
-		add.Records = append(add.Records, fsm.NewRecord{Key: fmt.Sprint("k", n), Data: fmt.Append(nil, n)})
+	keys := rapid.SliceOfN(rapid.Map(rapid.IntRange(0, 90), strconv.Itoa), 1, 8).Draw(t, "keys")
+	for _, key := range keys {
+		add.Records.Add(key, dataOf(key))
 	}
 	if len(m.keys) > 0 && rapid.IntRange(0, 4).Draw(t, "clash") == 0 {
-		add.Records = append(add.Records, fsm.NewRecord{Key: m.keys[0], Data: []byte(`"other"`)})
+		add.Records.Add(m.keys[0], []byte(`"other"`))
 		m.leader.refuses(add, api.Conflict)
 		return
 	}
-	for i, record := range m.leader.do(add).Records {
-		key := add.Records[i].Key
+	for i, record := range m.leader.do(add).Stamps {
+		key := keys[i]
 		if !slices.Contains(m.keys, key) {
 			m.keys = append(m.keys, key)
 		}
@@ -167,6 +172,7 @@ func (m *machine) ListRecords(t *rapid.T) {
 	}
 	var got []string
 	must(t, m.leader.Records(m.leader.Sequence("ledger").Life, span, func(record fsm.Record) bool {
+		equal(t, "the data of "+record.Key, string(record.Data), string(dataOf(record.Key)))
 		got = append(got, record.Key)
 		return true
 	}))
@@ -241,5 +247,3 @@ func (m *machine) Check(t *rapid.T) {
 	}
 	equal(t, "records", m.leader.Sequence("ledger").Records, int64(len(m.keys)))
 }
-
-var everyRecord = fsm.RecordSpan{To: fsm.Position{Period: math.MaxInt32}}

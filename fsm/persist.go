@@ -27,8 +27,8 @@ const (
 // Records are flushed in the background past the first size. Past the second,
 // applying waits for the disk. Other changes wait for the next snapshot.
 const (
-	flushSoonBytes = 4 << 20
-	flushNowBytes  = 16 << 20
+	flushSoonBytes = 8 << 20
+	flushNowBytes  = 24 << 20
 )
 
 type urgency int
@@ -163,7 +163,6 @@ func (f *FSM) flush() error {
 // load replaces the state in memory with the state file's.
 func (f *FSM) load() error {
 	s := newState()
-	s.records.file = f.dir.State
 	err := f.dir.State.View(func(tx *store.Tx) (err error) {
 		if s.applied, err = tx.Applied(); err != nil {
 			return err

@@ -40,25 +40,22 @@ func positionOf(ref store.Ref) Position {
 	return Position{sequence.Period(binary.BigEndian.Uint32(ref[:])), int64(binary.BigEndian.Uint64(ref[4:]))}
 }
 
+// Stamp is what a record is given.
+type Stamp struct {
+	Position
+	CreatedAt int64
+	// Day is the date that its ID shows.
+	Day sequence.Day
+}
+
 // Record is a gapless number and what was stored with it.
 type Record struct {
-	Position  `cbor:"-"`
-	Key       string       `cbor:"1,keyasint"`
-	Data      []byte       `cbor:"2,keyasint,omitempty"`
-	CreatedAt int64        `cbor:"3,keyasint"`
-	Day       sequence.Day `cbor:"4,keyasint,omitempty"`
-}
-
-// NewRecord is a record that asks for a number.
-type NewRecord struct {
-	_    struct{} `cbor:",toarray"`
+	Stamp
 	Key  string
 	Data []byte
-	// Lost is set for a record that had a number before a restore.
-	Lost *LostRecord
 }
 
-// LostRecord is what a record had been given by the cluster that was lost.
+// LostRecord is what a record had been given by a cluster that was lost.
 type LostRecord struct {
 	Period    sequence.Period `cbor:"1,keyasint,omitempty"`
 	Counter   int64           `cbor:"2,keyasint,omitempty"`
@@ -67,12 +64,14 @@ type LostRecord struct {
 }
 
 // AddRecords numbers all of the records or none. A key that is known keeps its
-// number. The Result has the Records in the same order.
+// number. The Result has their Stamps, in the same order.
 type AddRecords struct {
 	Name    string          `cbor:"1,keyasint"`
 	Period  sequence.Period `cbor:"2,keyasint,omitempty"`
 	Day     sequence.Day    `cbor:"3,keyasint,omitempty"`
-	Records []NewRecord     `cbor:"4,keyasint"`
+	Records Contents        `cbor:"4,keyasint"`
+	// Lost has, by their place in Records, those that had a number before a restore.
+	Lost map[int]*LostRecord `cbor:"5,keyasint,omitempty"`
 }
 
 // CheckGapless refuses a sequence that has no records.
@@ -96,88 +95,98 @@ func (c AddRecords) apply(s *state) (Result, error) {
 		return Result{}, ErrNoTime
 	}
 	// Numbering works on a copy, so that a refusal half-way changes nothing.
-	batch := numbering{AddRecords: c, state: s, draft: *q, records: make([]Record, len(c.Records))}
-	var refusal error
-	s.broken = s.records.file.View(func(tx *store.Tx) (err error) {
-		refusal, err = batch.run(tx)
-		return err
-	})
-	if s.broken != nil || refusal != nil {
-		return Result{}, refusal
+	batch := numbering{AddRecords: c, state: s, draft: *q, left: c.Records, stamps: make([]Stamp, c.Records.Len())}
+	if err := batch.run(); err != nil {
+		return Result{}, err
 	}
-	for _, i := range batch.added {
-		s.records.add(q.Life, batch.records[i])
+	for _, b := range batch.blocks {
+		s.records.add(q.Life, b)
 	}
 	*q = batch.draft
 	s.touch(q)
-	return Result{Records: batch.records}, nil
+	return Result{Stamps: batch.stamps}, nil
 }
 
 // numbering is an AddRecords under way.
 type numbering struct {
 	AddRecords
-	state   *state
-	draft   Sequence
-	records []Record
-	added   []int // indexes of the records that are new
+	state  *state
+	draft  Sequence
+	stamps []Stamp
+	blocks []*block // of the records that are new
+	open   *block   // the last of them, unless a known record has come since
+	// left is the records that have not been stamped yet.
+	left Contents
 }
 
-func (n *numbering) run(tx *store.Tx) (refusal, err error) {
-	var seen map[string]int
-	if len(n.Records) > 1 {
-		seen = make(map[string]int, len(n.Records))
-	}
-	n.added = make([]int, 0, len(n.Records))
-	for i, asked := range n.Records {
-		var known bool
-		if earlier, repeated := seen[asked.Key]; repeated {
-			n.records[i], known = n.records[earlier], true
-		} else if n.records[i], known, err = n.state.records.byKey(tx, n.draft.Life, asked.Key); err != nil {
-			return nil, err
+func (n *numbering) run() error {
+	s := n.state
+	defer clear(s.batchKeys)
+	for i, asked := range n.Records.all() {
+		record, known := s.batchKeys[asked.Key]
+		if !known {
+			if record, known, s.broken = s.records.byKey(s.file, n.draft.Life, asked.Key); s.broken != nil {
+				return s.broken
+			}
 		}
-		if seen != nil {
-			seen[asked.Key] = i
-		}
+		var err error
 		if known {
-			refusal = n.checkSame(asked, n.records[i])
+			n.open, err = nil, n.checkSame(&asked, n.Lost[i], &record)
 		} else {
-			n.records[i], refusal = n.number(asked)
-			n.added = append(n.added, i)
+			record = asked
+			err = n.number(&record, n.Lost[i])
+			s.batchKeys[record.Key] = record
 		}
-		if refusal != nil {
-			return refusal, nil
+		if err != nil {
+			return err
 		}
+		n.stamps[i] = record.Stamp
+		n.left.dropFirst()
 	}
-	return nil, nil
+	return nil
 }
 
-func (n *numbering) checkSame(asked NewRecord, known Record) error {
+func (n *numbering) checkSame(asked *Record, lost *LostRecord, known *Record) error {
 	if !bytes.Equal(asked.Data, known.Data) {
 		return api.Errorf(api.Conflict, "key %q of sequence %q already has a record with other data; send the same data, or use a new key", asked.Key, n.Name)
 	}
-	if lost := asked.Lost; lost != nil && known.Position != (Position{lost.Period, lost.Counter}) {
+	if lost != nil && known.Position != (Position{lost.Period, lost.Counter}) {
 		return api.Errorf(api.Conflict, "key %q of sequence %q already has another number", asked.Key, n.Name)
 	}
 	return nil
 }
 
-func (n *numbering) number(asked NewRecord) (Record, error) {
-	record := Record{Key: asked.Key, Data: asked.Data, CreatedAt: n.state.now, Day: n.Day}
+// number stamps a new record, and puts it in a block.
+func (n *numbering) number(record *Record, lost *LostRecord) error {
 	period := n.Period
-	if lost := asked.Lost; lost != nil {
+	record.CreatedAt, record.Day = n.state.now, n.Day
+	if lost != nil {
 		if err := n.skipTo(lost); err != nil {
-			return Record{}, err
+			return err
 		}
 		period, record.Day, record.CreatedAt = lost.Period, lost.Day, cmp.Or(lost.CreatedAt, n.state.now)
 	} else if err := n.state.checkUnsealed(); err != nil {
-		return Record{}, err
+		return err
 	}
 	taken, err := n.draft.take(period, sequence.Demand{Least: 1, Need: 1})
+	if err != nil {
+		return err
+	}
 	record.Position = Position{taken.Period, taken.First}
 	// A proposer whose clock is behind must not date a record before its period.
 	record.Day = max(record.Day, sequence.Day(taken.Period))
 	n.draft.Records++
-	return record, err
+
+	if n.open != nil && n.open.takes(record) {
+		n.open.Numbers.Count++
+	} else {
+		// The block fills the memory that the command's own records lie in, with the same bytes.
+		n.open = &block{Numbers: taken, CreatedAt: record.CreatedAt, Day: record.Day}
+		n.open.Contents = Contents{Keys: n.left.Keys[:0], Data: n.left.Data[:0], Sizes: n.left.Sizes[:0]}
+		n.blocks = append(n.blocks, n.open)
+	}
+	n.open.Contents.Add(record.Key, record.Data)
+	return nil
 }
 
 // skipTo makes a lost record's number the next one.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"maps"
+	"math"
 	"slices"
 	"sort"
 
@@ -16,50 +17,60 @@ import (
 // recordLog holds every record: the newest in memory, until a flush has put
 // them in the state file. A sequence's records are added in rising order.
 type recordLog struct {
-	file *store.State
-
-	// unflushed has each sequence's newest records, by its life. Those that a
+	// unflushed has each sequence's newest blocks, by its life. Those that a
 	// flush is writing may be in the file too.
-	unflushed recordsByLife
-	// freshKeys and flushingKeys find them by key.
-	freshKeys, flushingKeys map[recordKey]Position
-	flushing                recordsByLife
+	unflushed, flushing     blocksByLife
+	freshKeys, flushingKeys keyPositions
 	freshBytes              int
 }
 
-type recordsByLife map[uint64][]Record
+type blocksByLife map[uint64][]*block
 
-type recordKey struct {
-	life uint64
-	key  string
-}
+// keyPositions finds unflushed records by their key's hash. A hash that is
+// taken goes under the next one that is free.
+type keyPositions map[uint64]Position
 
-// hash is stored, so it must never change.
-func (k recordKey) hash() uint64 { return xxhash.Sum64String(k.key) + k.life*0x9E3779B97F4A7C15 }
+// hashOf is stored, so it must never change.
+func hashOf(life uint64, key string) uint64 { return xxhash.Sum64String(key) + life*0x9E3779B97F4A7C15 }
 
-// recordOverhead is roughly the memory that an unflushed record takes beside its key and data.
-const recordOverhead = 128
+// These are roughly the memory that an unflushed block and record take, beside keys and data.
+const blockOverhead, recordOverhead = 256, 64
+
+// EndOfRecords is after every record's position.
+var EndOfRecords = Position{Period: math.MaxInt32}
 
 func fileKey(life uint64, position Position) []byte {
 	ref := position.ref()
 	return append(binary.BigEndian.AppendUint64(make([]byte, 0, 8+len(ref)), life), ref[:]...)
 }
 
-func (l *recordLog) add(life uint64, record Record) {
-	if l.unflushed == nil {
-		l.unflushed = recordsByLife{}
+// indexEntries yields the hash and position of each of a block's records.
+func (b *block) indexEntries(life uint64, yield func(uint64, Position)) {
+	for i, record := range b.Contents.all() {
+		yield(hashOf(life, record.Key), Position{b.Numbers.Period, b.Numbers.At(int64(i))})
 	}
-	if l.freshKeys == nil {
-		l.freshKeys = map[recordKey]Position{}
-	}
-	l.unflushed[life] = append(l.unflushed[life], record)
-	l.freshKeys[recordKey{life, record.Key}] = record.Position
-	l.freshBytes += len(record.Key) + len(record.Data) + recordOverhead
 }
 
-func (l *recordLog) beginFlush() recordsByLife {
+func (l *recordLog) add(life uint64, b *block) {
+	if l.unflushed == nil {
+		l.unflushed = blocksByLife{}
+	}
+	if l.freshKeys == nil {
+		l.freshKeys = keyPositions{}
+	}
+	l.unflushed[life] = append(l.unflushed[life], b)
+	l.freshBytes += b.Contents.Bytes() + blockOverhead + b.Contents.Len()*recordOverhead
+	b.indexEntries(life, func(hash uint64, position Position) {
+		for _, taken := l.freshKeys[hash]; taken; _, taken = l.freshKeys[hash] {
+			hash++
+		}
+		l.freshKeys[hash] = position
+	})
+}
+
+func (l *recordLog) beginFlush() blocksByLife {
 	l.flushing, l.flushingKeys = maps.Clone(l.unflushed), l.freshKeys
-	l.freshKeys, l.freshBytes = make(map[recordKey]Position, len(l.flushingKeys)), 0
+	l.freshKeys, l.freshBytes = make(keyPositions, len(l.flushingKeys)), 0
 	return l.flushing
 }
 
@@ -72,58 +83,51 @@ func (l *recordLog) endFlush() {
 	l.flushing, l.flushingKeys = nil, nil
 }
 
-func (r recordsByLife) save(tx *store.Tx) error {
-	var entries []store.IndexEntry
+func (blocks blocksByLife) save(tx *store.Tx) error {
+	var index store.IndexBatch
 	var value bytes.Buffer
-	for _, life := range slices.Sorted(maps.Keys(r)) {
-		entries = slices.Grow(entries, len(r[life]))
-		for i := range r[life] {
-			record := &r[life][i]
+	for _, life := range slices.Sorted(maps.Keys(blocks)) {
+		for _, b := range blocks[life] {
 			value.Reset()
-			if err := codec.Strict.MarshalToBuffer(record, &value); err != nil {
+			if err := codec.Strict.MarshalToBuffer(b, &value); err != nil {
 				return err
 			}
-			if err := tx.Append(recordBucket, fileKey(life, record.Position), value.Bytes()); err != nil {
+			if err := tx.Append(recordBucket, fileKey(life, b.last()), value.Bytes()); err != nil {
 				return err
 			}
-			entries = append(entries, store.IndexEntry{Hash: recordKey{life, record.Key}.hash(), Ref: record.ref()})
+			b.indexEntries(life, func(hash uint64, position Position) { index.Add(hash, position.ref()) })
 		}
 	}
-	return tx.Index(entries)
+	return tx.Index(&index)
 }
 
-// firstFrom returns the index of the first record at or after a position.
-func firstFrom(records []Record, position Position) int {
-	return sort.Search(len(records), func(i int) bool { return records[i].compare(position) >= 0 })
-}
-
-func (l *recordLog) at(tx *store.Tx, life uint64, position Position) (record Record, found bool, err error) {
-	newest := l.unflushed[life]
-	if i := firstFrom(newest, position); i < len(newest) && newest[i].Position == position {
-		return newest[i], true, nil
-	}
-	value, err := tx.Get(recordBucket, fileKey(life, position))
-	if value == nil {
-		return Record{}, false, err
-	}
-	record.Position = position
-	return record, true, codec.Strict.Unmarshal(value, &record)
-}
-
-func (l *recordLog) byKey(tx *store.Tx, life uint64, key string) (Record, bool, error) {
-	id := recordKey{life, key}
-	for _, keys := range []map[recordKey]Position{l.freshKeys, l.flushingKeys} {
-		if position, found := keys[id]; found {
-			return l.at(tx, life, position)
-		}
-	}
+func (l *recordLog) byKey(tx *store.Tx, life uint64, key string) (record Record, found bool, err error) {
 	// Another key, of any sequence, may have the same hash.
-	for _, ref := range tx.Lookup(nil, id.hash()) {
-		if record, found, err := l.at(tx, life, positionOf(ref)); err != nil || found && record.Key == key {
-			return record, found, err
+	isAt := func(position Position) bool {
+		err = l.scan(tx, life, RecordSpan{From: position, To: position.Next()}, func(there Record) bool {
+			record, found = there, there.Key == key
+			return false
+		})
+		return found || err != nil
+	}
+	hash := hashOf(life, key)
+	for _, keys := range [...]keyPositions{l.freshKeys, l.flushingKeys} {
+		for at := hash; ; at++ {
+			position, taken := keys[at]
+			if !taken {
+				break
+			}
+			if isAt(position) {
+				return record, found, err
+			}
 		}
 	}
-	return Record{}, false, nil
+	for _, ref := range tx.Lookup(nil, hash) {
+		if isAt(positionOf(ref)) {
+			break
+		}
+	}
+	return record, found, err
 }
 
 // RecordSpan is the records from From up to, but not including, To.
@@ -146,15 +150,47 @@ func (s RecordSpan) After(p Position) RecordSpan {
 }
 
 func (l *recordLog) scan(tx *store.Tx, life uint64, span RecordSpan, visit func(Record) bool) error {
-	newest, fileEnd := l.unflushed[life], span.To
-	if len(newest) > 0 && newest[0].compare(fileEnd) < 0 {
-		fileEnd = newest[0].Position
+	more := true
+	visitBlock := func(b *block) bool {
+		records := b.within(span)
+		if span.Descending {
+			slices.Reverse(records)
+		}
+		for i := 0; more && i < len(records); i++ {
+			more = visit(records[i])
+		}
+		return more
 	}
-	newest = newest[:firstFrom(newest, span.To)]
-	newest = newest[firstFrom(newest, span.From):]
+	if !span.Descending {
+		return l.eachBlock(tx, life, RecordSpan{From: span.From, To: EndOfRecords}, func(b *block) bool {
+			return b.first().compare(span.To) < 0 && visitBlock(b)
+		})
+	}
+	// The span may end inside a block.
+	err := l.eachBlock(tx, life, RecordSpan{From: span.To, To: EndOfRecords}, func(b *block) bool {
+		visitBlock(b)
+		return false
+	})
+	if err != nil || !more {
+		return err
+	}
+	return l.eachBlock(tx, life, span, visitBlock)
+}
+
+// eachBlock calls visit for each block whose last record is in the span, while it returns true.
+func (l *recordLog) eachBlock(tx *store.Tx, life uint64, span RecordSpan, visit func(*block) bool) error {
+	newest, fileEnd := l.unflushed[life], span.To
+	if len(newest) > 0 && newest[0].last().compare(fileEnd) < 0 {
+		fileEnd = newest[0].last()
+	}
+	from := func(position Position) int {
+		return sort.Search(len(newest), func(i int) bool { return newest[i].last().compare(position) >= 0 })
+	}
+	newest = newest[:from(span.To)]
+	newest = newest[from(span.From):]
 	if span.Descending {
-		for _, record := range slices.Backward(newest) {
-			if !visit(record) {
+		for _, b := range slices.Backward(newest) {
+			if !visit(b) {
 				return nil
 			}
 		}
@@ -162,12 +198,12 @@ func (l *recordLog) scan(tx *store.Tx, life uint64, span RecordSpan, visit func(
 	}
 	more := true
 	inFile := store.Span{From: fileKey(life, span.From), To: fileKey(life, fileEnd), Descending: span.Descending}
-	err := tx.Scan(recordBucket, inFile, func(key, value []byte) (bool, error) {
-		record := Record{Position: positionOf(store.Ref(key[8:]))}
-		if err := codec.Strict.Unmarshal(value, &record); err != nil {
+	err := tx.Scan(recordBucket, inFile, func(_, value []byte) (bool, error) {
+		var b block
+		if err := codec.Strict.Unmarshal(value, &b); err != nil {
 			return false, err
 		}
-		more = visit(record)
+		more = visit(&b)
 		return more, nil
 	})
 	for ; err == nil && more && len(newest) > 0; newest = newest[1:] {

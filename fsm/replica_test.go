@@ -165,6 +165,12 @@ func (r *replica) createNamespace(name string, spec api.NamespaceSpec) fsm.Creat
 	return fsm.CreateNamespace{Name: name, Definition: definition, Request: r.request()}
 }
 
+// keyed returns one record that has no data.
+func keyed(key string) (contents fsm.Contents) {
+	contents.Add(key, nil)
+	return contents
+}
+
 func equal[T comparable](t tester, what string, got, want T) {
 	t.Helper()
 	if got != want {

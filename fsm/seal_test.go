@@ -58,7 +58,7 @@ func TestAGaplessSequenceTakesLostRecordsBackAndNotesTheRest(t *testing.T) {
 	r := newReplica(t)
 	definition := r.do(r.create("g", api.SequenceSpec{Mode: api.Gapless}, 0)).Sequence.Definition
 	add := func(key string, lost *fsm.LostRecord) fsm.Command {
-		return fsm.AddRecords{Name: "g", Records: []fsm.NewRecord{{Key: key, Lost: lost}}}
+		return fsm.AddRecords{Name: "g", Records: keyed(key), Lost: map[int]*fsm.LostRecord{0: lost}}
 	}
 	r.do(add("a", nil))
 	r.refuses(add("b", &fsm.LostRecord{Counter: 2}), api.Invalid)
@@ -77,7 +77,7 @@ func TestAGaplessSequenceTakesLostRecordsBackAndNotesTheRest(t *testing.T) {
 	q := r.Sequence("g")
 	equal(t, "gaps", fmt.Sprint(q.Gaps), fmt.Sprint([]sequence.Range{{First: 3, Step: 1, Count: 2}, {First: 6, Step: 1, Count: 3}}))
 	var listed string
-	must(t, r.Records(q.Life, everyRecord, func(record fsm.Record) bool {
+	must(t, r.Records(q.Life, fsm.RecordSpan{To: fsm.EndOfRecords}, func(record fsm.Record) bool {
 		listed += fmt.Sprint(record.Key, record.Counter, " ")
 		return true
 	}))

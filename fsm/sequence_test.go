@@ -128,8 +128,8 @@ func TestRecordKeysSpanPeriodsAndOutliveDeletion(t *testing.T) {
 	spec := daily
 	spec.Mode = api.Gapless
 	r.do(r.create("g", spec, 20270101))
-	add := func(period sequence.Period, key string) fsm.Record {
-		return r.do(fsm.AddRecords{Name: "g", Period: period, Day: sequence.Day(period), Records: []fsm.NewRecord{{Key: key}}}).Records[0]
+	add := func(period sequence.Period, key string) fsm.Stamp {
+		return r.do(fsm.AddRecords{Name: "g", Period: period, Day: sequence.Day(period), Records: keyed(key)}).Stamps[0]
 	}
 	add(20270101, "a")
 	must(t, r.Flush())

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/tidwall/btree"
+
+	"github.com/raftid/raftid/store"
 )
 
 // state is everything that commands read and change.
@@ -24,6 +26,10 @@ type state struct {
 	// now and watcher belong to the entry that is being applied.
 	now     int64
 	watcher Watcher
+	// file is a view of the state file, if the entry adds records.
+	file *store.Tx
+	// batchKeys has the new records of the command that is being applied.
+	batchKeys map[string]Record
 	// broken is set by a command that met a storage error.
 	broken error
 }
@@ -53,8 +59,9 @@ func newState() *state {
 		expiring: btree.NewBTreeGOptions(func(a, b *Sequence) bool {
 			return cmp.Or(cmp.Compare(a.ExpiresAt, b.ExpiresAt), cmp.Compare(a.Life, b.Life)) < 0
 		}, btree.Options{NoLocks: true}),
-		tokens: new(tokenSet),
-		dirty:  newChanges(),
+		tokens:    new(tokenSet),
+		dirty:     newChanges(),
+		batchKeys: map[string]Record{},
 	}
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math/bits"
@@ -27,25 +26,37 @@ var levelBuckets = []Bucket{"index0", "index1", "index2", "index3", "index4", "i
 // Ref is what the index holds for a hash.
 type Ref [12]byte
 
-// IndexEntry is a hash and one of its references.
-type IndexEntry struct {
-	Hash uint64
-	Ref  Ref
-}
-
 func shardOf(hash uint64) byte { return byte(hash >> (64 - shardBits)) }
 
-// Index adds entries, and reorders the slice.
-func (t *Tx) Index(entries []IndexEntry) error {
-	slices.SortFunc(entries, func(a, b IndexEntry) int { return cmp.Compare(a.Hash, b.Hash) })
+// IndexBatch is entries to add to the index. The zero value is empty.
+type IndexBatch struct {
+	shards [1 << shardBits][]indexEntry
+}
+
+type indexEntry struct {
+	hash uint64
+	ref  Ref
+}
+
+// Add gives a hash one more reference.
+func (b *IndexBatch) Add(hash uint64, ref Ref) {
+	b.shards[shardOf(hash)] = append(b.shards[shardOf(hash)], indexEntry{hash, ref})
+}
+
+// Index adds a batch.
+func (t *Tx) Index(batch *IndexBatch) error {
 	var run []byte
-	for i, entry := range entries {
-		run = append(binary.BigEndian.AppendUint64(run, entry.Hash), entry.Ref[:]...)
-		if i+1 == len(entries) || shardOf(entries[i+1].Hash) != shardOf(entry.Hash) {
-			if err := t.addRun(shardOf(entry.Hash), run); err != nil {
-				return err
-			}
-			run = run[:0]
+	for shard, entries := range &batch.shards {
+		if len(entries) == 0 {
+			continue
+		}
+		slices.SortFunc(entries, func(a, b indexEntry) int { return cmp.Compare(a.hash, b.hash) })
+		run = run[:0]
+		for _, entry := range entries {
+			run = append(binary.BigEndian.AppendUint64(run, entry.hash), entry.ref[:]...)
+		}
+		if err := t.addRun(byte(shard), run); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -72,7 +83,7 @@ func (t *Tx) addRun(shard byte, run []byte) error {
 func mergeRuns(a, b []byte) []byte {
 	merged := make([]byte, 0, len(a)+len(b))
 	for len(a) > 0 && len(b) > 0 {
-		if bytes.Compare(a[:8], b[:8]) > 0 {
+		if binary.BigEndian.Uint64(a) > binary.BigEndian.Uint64(b) {
 			a, b = b, a
 		}
 		merged, a = append(merged, a[:entrySize]...), a[entrySize:]
@@ -80,14 +91,19 @@ func mergeRuns(a, b []byte) []byte {
 	return append(append(merged, a...), b...)
 }
 
-// Lookup appends the references that a hash has.
+// Lookup appends the references that a hash has. It is for a transaction that only reads.
 func (t *Tx) Lookup(refs []Ref, hash uint64) []Ref {
 	for _, run := range t.shardRuns(shardOf(hash)) {
 		count := len(run) / entrySize
 		at := func(i int) uint64 { return binary.BigEndian.Uint64(run[i*entrySize:]) }
-		// Hashes are spread evenly, so the hash itself says roughly where it is.
-		guess, _ := bits.Mul64(hash<<shardBits, uint64(count))
-		i := int(guess)
+		// Hashes are spread evenly, so a hash says roughly where it is, and the
+		// one that is found there says how far off that was.
+		place := func(hash uint64) int {
+			guess, _ := bits.Mul64(hash<<shardBits, uint64(count))
+			return int(guess)
+		}
+		i := place(hash)
+		i = max(0, min(count, 2*i-place(at(i))))
 		for i > 0 && at(i-1) >= hash {
 			i--
 		}
@@ -103,11 +119,18 @@ func (t *Tx) Lookup(refs []Ref, hash uint64) []Ref {
 // shardRuns returns a shard's runs without checking them, which would read
 // them whole. They are checked when they are merged.
 func (t *Tx) shardRuns(shard byte) [][]byte {
+	if runs, known := t.runs[shard]; known {
+		return runs
+	}
 	runs := make([][]byte, 0, 4)
 	for _, bucket := range levelBuckets {
 		if sealed := t.getSealed(bucket, []byte{shard}); sealed != nil {
 			runs = append(runs, sealed[:len(sealed)-checksumSize])
 		}
 	}
+	if t.runs == nil {
+		t.runs = map[byte][][]byte{}
+	}
+	t.runs[shard] = runs
 	return runs
 }

@@ -224,13 +224,14 @@ func TestTheIndexFindsEveryReferenceAtEveryLevel(t *testing.T) {
 	state, random := open(t, t.TempDir(), Options{}).State, rand.New(rand.NewPCG(1, 2))
 	want := map[uint64][]Ref{}
 	for round := range 40 {
-		var batch []IndexEntry
+		var batch IndexBatch
 		for i := range 700 {
 			// Two shards only, so that they fill; and some hashes repeat.
-			entry := IndexEntry{Hash: random.Uint64N(50_000) * (1 << 57 / 50_000), Ref: Ref{byte(round), byte(i), byte(i >> 8)}}
-			batch, want[entry.Hash] = append(batch, entry), append(want[entry.Hash], entry.Ref)
+			hash, ref := random.Uint64N(50_000)*(1<<57/50_000), Ref{byte(round), byte(i), byte(i >> 8)}
+			batch.Add(hash, ref)
+			want[hash] = append(want[hash], ref)
 		}
-		must(t, state.Update(func(tx *Tx) error { return tx.Index(batch) }))
+		must(t, state.Update(func(tx *Tx) error { return tx.Index(&batch) }))
 	}
 	must(t, state.View(func(tx *Tx) error {
 		if tx.reading(levelBuckets[2]) == nil {

@@ -21,6 +21,7 @@ var appliedKey = []byte("applied")
 type Tx struct {
 	tx      *bolt.Tx
 	buckets map[Bucket]*bolt.Bucket
+	runs    map[byte][][]byte // of the index shards that have been looked in
 }
 
 func (t *Tx) end() { _ = t.tx.Rollback() } // a read has nothing to undo

@@ -2,7 +2,6 @@ package issuer
 
 import (
 	"context"
-	"math"
 
 	"github.com/raftid/raftid/fsm"
 	"github.com/raftid/raftid/internal/api"
@@ -20,7 +19,7 @@ func (s *Issuer) Record(ctx context.Context, c auth.Caller, name, id string) (ap
 }
 
 func (g ledger) show(record *fsm.Record) api.Record {
-	return api.Record{ID: g.idOf(record), Key: record.Key, Data: record.Data, CreatedAt: api.Time(record.CreatedAt)}
+	return api.Record{ID: g.idOf(record.Stamp), Key: record.Key, Data: record.Data, CreatedAt: api.Time(record.CreatedAt)}
 }
 
 func (g ledger) positionOf(id string) (fsm.Position, bool) {
@@ -91,7 +90,7 @@ var recordsCall = newRead("records", func(l *leader, ctx context.Context, asked 
 })
 
 func (g ledger) spanOf(query api.RecordQuery) (fsm.RecordSpan, error) {
-	span := fsm.RecordSpan{To: fsm.Position{Period: math.MaxInt32}, Descending: query.Descending}
+	span := fsm.RecordSpan{To: fsm.EndOfRecords, Descending: query.Descending}
 	if query.Period != "" {
 		period, err := g.Definition.ParsePeriod(query.Period)
 		if err != nil {

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/raftid/raftid/fsm"
 	"github.com/raftid/raftid/internal/api"
@@ -16,7 +17,7 @@ import (
 // submission is records that ask for numbers.
 type submission struct {
 	Name    string
-	Records []fsm.NewRecord
+	Records fsm.Contents
 	// Lost has, by their place in Records, those that bring their own ID.
 	Lost []lostRecord
 }
@@ -46,13 +47,19 @@ func (s *Issuer) AddRecords(ctx context.Context, c auth.Caller, name string, rec
 	case len(records) > api.MaxRecordsPerCall:
 		return nil, api.Errorf(api.TooLarge, "a call can add at most %d records, not %d; split it", api.MaxRecordsPerCall, len(records))
 	}
-	asked := submission{Name: name, Records: make([]fsm.NewRecord, len(records))}
+	var keyBytes, dataBytes int
 	for i := range records {
-		record := &records[i]
-		if err := prepare(record, i+1); err != nil {
+		if err := prepare(&records[i], i+1); err != nil {
 			return nil, err
 		}
-		asked.Records[i] = fsm.NewRecord{Key: record.Key, Data: record.Data}
+		keyBytes, dataBytes = keyBytes+len(records[i].Key), dataBytes+len(records[i].Data)
+	}
+	asked := submission{Name: name, Records: fsm.Contents{
+		Keys: make([]byte, 0, keyBytes), Data: make([]byte, 0, dataBytes), Sizes: make([]uint32, 0, 2*len(records)),
+	}}
+	for i := range records {
+		record := &records[i]
+		asked.Records.Add(record.Key, record.Data)
 		if record.ID == "" {
 			continue
 		}
@@ -76,11 +83,9 @@ func (s *Issuer) AddRecords(ctx context.Context, c auth.Caller, name string, rec
 // its data's tokens, and gives it a key so that the node's own retries record it once.
 func prepare(record *api.Record, place int) error {
 	if bytes.ContainsAny(record.Data, " \t\r\n") {
-		var compact bytes.Buffer
-		if err := json.Compact(&compact, record.Data); err != nil {
+		if err := (*jsontext.Value)(&record.Data).Compact(); err != nil {
 			return api.Errorf(api.Invalid, "the data of record %d is not JSON: %v", place, err)
 		}
-		record.Data = compact.Bytes()
 	}
 	switch {
 	case len(record.Key) > api.MaxRecordKeyBytes:
@@ -115,8 +120,8 @@ func (l *leader) ledger(ctx context.Context, name string) (ledger, error) {
 	return ledger{q, renderer}, api.AsError(err).Err()
 }
 
-func (g ledger) idOf(record *fsm.Record) string {
-	return string(g.renderer.Append(make([]byte, 0, 64), record.Day, record.Counter))
+func (g ledger) idOf(stamp fsm.Stamp) string {
+	return string(g.renderer.Append(make([]byte, 0, 64), stamp.Day, stamp.Counter))
 }
 
 func (g ledger) foreignID(id string) error {
@@ -135,7 +140,7 @@ var addRecordsCall = newCall("add-records", func(l *leader, ctx context.Context,
 	if err != nil {
 		return nil, err
 	}
-	add := fsm.AddRecords{Name: asked.Name, Records: asked.Records}
+	add := fsm.AddRecords{Name: asked.Name, Records: asked.Records, Lost: map[int]*fsm.LostRecord{}}
 	if add.Period, _, err = l.currentPeriod(g.Definition, g.renderer); err != nil {
 		return nil, err
 	}
@@ -146,16 +151,12 @@ var addRecordsCall = newCall("add-records", func(l *leader, ctx context.Context,
 			return nil, g.foreignID(lost.ID)
 		}
 		day, _, _ := g.renderer.ParseDay(lost.ID)
-		add.Records[lost.Place].Lost = &fsm.LostRecord{Period: period, Counter: counter, Day: day, CreatedAt: lost.CreatedAt}
+		add.Lost[lost.Place] = &fsm.LostRecord{Period: period, Counter: counter, Day: day, CreatedAt: lost.CreatedAt}
 	}
-	size := 0
-	for i := range add.Records {
-		size += len(add.Records[i].Key) + len(add.Records[i].Data)
-	}
-	result, err := l.term.CommitLarge(ctx, size, add)
-	receipts := make([]receipt, len(result.Records))
-	for i := range receipts {
-		receipts[i] = receipt{ID: g.idOf(&result.Records[i]), CreatedAt: result.Records[i].CreatedAt}
+	result, err := l.term.CommitLarge(ctx, add.Records.Bytes(), add)
+	receipts := make([]receipt, len(result.Stamps))
+	for i, stamp := range result.Stamps {
+		receipts[i] = receipt{ID: g.idOf(stamp), CreatedAt: stamp.CreatedAt}
 	}
 	return receipts, err
 })
