@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
@@ -18,7 +17,7 @@ const cachedEntries = 16
 
 // Log is the Raft log and stable store.
 type Log struct {
-	raft.LogStore // the cache, in front of checkedLog
+	raft.LogStore // the cache, in front of entryStore
 
 	bolt *raftboltdb.BoltStore
 	disk *Disk
@@ -44,7 +43,7 @@ func openLog(path string, disk *Disk) (*Log, error) {
 	}
 	// Nothing says when the entries on disk arrived, so they count as arriving now.
 	l := &Log{bolt: db, disk: disk, receivedAt: time.Now()}
-	if l.LogStore, err = raft.NewLogCache(cachedEntries, checkedLog{db}); err != nil {
+	if l.LogStore, err = raft.NewLogCache(cachedEntries, entryStore{db}); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	if err := l.check(); err != nil {
@@ -156,32 +155,4 @@ func (l *Log) anchor(snapshot *raft.SnapshotMeta) error {
 		return err
 	}
 	return l.StoreLog(&raft.Log{Index: snapshot.Index, Term: snapshot.Term, Type: raft.LogNoop})
-}
-
-// checkedLog gives each entry a checksum, in its Extensions, while it is on disk.
-type checkedLog struct{ raft.LogStore }
-
-func entryChecksum(entry *raft.Log) []byte {
-	header := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{byte(entry.Type)}, entry.Index), entry.Term)
-	return binary.BigEndian.AppendUint32(nil, checksum(header, entry.Data))
-}
-
-func (c checkedLog) StoreLogs(entries []*raft.Log) error {
-	copies := make([]*raft.Log, len(entries))
-	for i, entry := range entries {
-		copies[i] = new(*entry)
-		copies[i].Extensions = entryChecksum(entry)
-	}
-	return c.LogStore.StoreLogs(copies)
-}
-
-func (c checkedLog) GetLog(index uint64, entry *raft.Log) error {
-	if err := c.LogStore.GetLog(index, entry); err != nil {
-		return err
-	}
-	if entry.Index != index || string(entry.Extensions) != string(entryChecksum(entry)) {
-		return errors.New("it fails its checksum")
-	}
-	entry.Extensions = nil
-	return nil
 }

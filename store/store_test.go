@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	bolt "go.etcd.io/bbolt"
 )
 
@@ -218,6 +219,28 @@ func TestASnapshotNeverTakesTheStateBack(t *testing.T) {
 		}
 		return err
 	}))
+}
+
+func TestALargeEntryIsWrittenOnceAndDeletedWhole(t *testing.T) {
+	const size, count = 256 << 10, 20
+	path := t.TempDir()
+	db, err := raftboltdb.New(raftboltdb.Options{Path: filepath.Join(path, logFile)})
+	must(t, err)
+	defer func() { must(t, db.Close()) }()
+	log := entryStore{db}
+	for index := uint64(1); index <= count; index++ {
+		must(t, log.StoreLog(&raft.Log{Index: index, Term: 1, Data: make([]byte, size)}))
+	}
+	stats := db.Stats()
+	if written := stats.TxStats.GetPageAlloc(); written > size*count*5/4 {
+		t.Errorf("%d bytes were written for %d", written, size*count)
+	}
+	must(t, errors.Join(log.DeleteRange(1, 3), log.DeleteRange(9, count)))
+	first, firstErr := log.FirstIndex()
+	last, lastErr := log.LastIndex()
+	if err := errors.Join(firstErr, lastErr, log.GetLog(last, new(raft.Log))); err != nil || first != 4 || last != 8 {
+		t.Errorf("the log runs from %d to %d (%v)", first, last, err)
+	}
 }
 
 func TestTheIndexFindsEveryReferenceAtEveryLevel(t *testing.T) {
