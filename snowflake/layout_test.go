@@ -144,7 +144,7 @@ func anyDefinition(t *rapid.T) Definition {
 	if rapid.Bool().Draw(t, "custom") {
 		spec = NamespaceSpec{
 			Epoch:          time.UnixMilli(rapid.Int64Range(0, today.UnixMilli()).Draw(t, "epoch")),
-			Tick:           Duration(rapid.SampledFrom([]time.Duration{1, 3, 10, 1000}).Draw(t, "tick") * time.Millisecond),
+			Tick:           Duration(rapid.SampledFrom([]int64{1, 3, 10, 1000}).Draw(t, "tick") * int64(time.Millisecond)),
 			DatacenterBits: rapid.IntRange(0, 4).Draw(t, "datacenter bits"),
 			WorkerBits:     rapid.IntRange(1, 8).Draw(t, "worker bits"),
 			SequenceBits:   rapid.IntRange(1, 10).Draw(t, "sequence bits"),
