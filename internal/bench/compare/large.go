@@ -62,17 +62,17 @@ func (s *session) newArchive(size int) archive {
 	return archive{c, s.workload(c, bench.Gapless, 1), size}
 }
 
-func (s *session) fill(a archive) bench.Result {
+// fill returns the rate at which each tenth of the records was stored.
+func (s *session) fill(a archive) (rates []float64) {
 	const connections, steps = 4, 10
 	batch := min(a.Kind.MaxBatch(), a.size/steps)
-	var total bench.Result
 	for step := range steps {
 		showProgress(fmt.Sprintf("storing %d records: %d%%", a.size, 100*step/steps))
-		result := s.repeat(a.InBatches(batch).HTTP(a.leader.http), connections, (a.size/steps+batch-1)/batch)
-		total.IDs, total.Seconds = total.IDs+result.IDs, total.Seconds+result.Seconds
+		calls := (a.size/steps + batch - 1) / batch
+		rates = append(rates, s.repeat(a.InBatches(batch).HTTP(a.leader.http), connections, calls).Rate)
 	}
 	showProgress("")
-	return total
+	return rates
 }
 
 // trials returns single writes, batches, lookups by number and lookups by key.
@@ -110,17 +110,19 @@ func measureLarge(s *session) {
 	heapLimit := report.AtMost(200)
 	s.fill(small)
 	// The nodes take a snapshot after every few megabytes of log.
-	var filled bench.Result
-	s.figure("peak Go heap while filling, with its snapshots", s.peakHeap(large.nodes, func() { filled = s.fill(large) }), "MB", heapLimit)
-	s.figure("records stored a second while filling", float64(filled.IDs)/filled.Seconds, "", none)
+	var rates []float64
+	s.figure("peak Go heap while filling, with its snapshots", s.peakHeap(large.nodes, func() { rates = s.fill(large) }), "MB", heapLimit)
+	// Unlike the short rounds below, these include all the work that a node defers.
+	s.figure("records stored a second, first tenth", rates[0], "", none)
+	s.figure("records stored a second, last tenth", rates[len(rates)-1], "", none)
 	s.figure("disk of a node", large.disk(), "MB", none)
 	s.saveHeaps(large.cluster, "filled")
 
 	few, many := s.trials(small), s.trials(large)
-	// The lookups go first, because the writes add to both sizes.
+	// The lookups go first, and the batches are brief, because writes add to both sizes.
 	s.measure(1, few[2], many[2], few[3], many[3])
 	s.measure(1, few[0], many[0])
-	s.measure(1, few[1], many[1])
+	s.measure(0.4, few[1], many[1])
 	against := fmt.Sprintf(", %s records / %s", report.Number(float64(large.size)), report.Number(float64(small.size)))
 	s.timeRatio("cost of a single write"+against, many[0], few[0], cost, report.AtMost(1.5))
 	s.timeRatio("cost of a write in batches"+against, many[1], few[1], cost, report.AtMost(1.5))

@@ -37,10 +37,12 @@ func (s *session) startPostgres() *peer.Postgres {
 	return server
 }
 
-func (s *session) pgbench(server *peer.Postgres, call, script string, clients int) *trial {
+func (s *session) pgbench(server *peer.Postgres, call, script string, prepared bool, clients int) *trial {
 	return &trial{
 		Row: report.Row{Case: peerCase("PostgreSQL", call, "pgbench", clients, 1)},
-		run: func(length time.Duration) (bench.Result, error) { return server.Run(s.ctx, script, clients, length) },
+		run: func(length time.Duration) (bench.Result, error) {
+			return server.Run(s.ctx, script, prepared, clients, length)
+		},
 	}
 }
 
@@ -87,12 +89,15 @@ func measurePeers(s *session) {
 	incr := func(system string) *trial {
 		return s.load(peerCase(system, "INCR", viaRedis, usual, 1), w.Redis(s.startRedis(system).Endpoint))
 	}
-	nextval, etcd := s.pgbench(s.startPostgres(), "nextval", peer.NextvalScript, usual), s.etcdCounter(nil)
+	postgres, etcd := s.startPostgres(), s.etcdCounter(nil)
+	nextval := s.pgbench(postgres, "nextval", peer.NextvalScript, true, usual)
+	unprepared := s.pgbench(postgres, "nextval unprepared", peer.NextvalScript, false, usual)
 	memory, durable := incr(memoryRedis), incr(durableRedis)
-	s.measure(1, overRedis, overHTTP, s.echo(c, w), memory, durable, nextval, etcd)
+	s.measure(1, overRedis, overHTTP, s.echo(c, w), memory, durable, nextval, unprepared, etcd)
 
 	for _, t := range []*trial{overHTTP, overRedis} {
 		s.ratio("ordered over "+t.Via+" / PostgreSQL nextval", t, nextval, report.AtLeast(2))
+		s.ratio("ordered over "+t.Via+" / PostgreSQL nextval unprepared", t, unprepared, none)
 		s.ratio("ordered over "+t.Via+" / etcd counter", t, etcd, report.AtLeast(10))
 		s.ratio("ordered over "+t.Via+" / "+memoryRedis, t, memory, none)
 		s.ratio("ordered over "+t.Via+" / "+durableRedis, t, durable, none)
@@ -107,7 +112,7 @@ func measureRecords(s *session) {
 	singly := func(clients int) []*trial {
 		return []*trial{
 			s.draw(w, viaHTTP, c.leader, clients),
-			s.pgbench(postgres, "update, insert", peer.RecordScript, clients),
+			s.pgbench(postgres, "update, insert", peer.RecordScript, true, clients),
 			s.load(peerCase(durableRedis, "Lua script", viaRedis, clients, 1), redis.Records(1)),
 		}
 	}

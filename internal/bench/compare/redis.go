@@ -12,25 +12,21 @@ import (
 
 const redisBenchmark = "redis-benchmark"
 
+func newKey() string { return string(bench.AppendKey(nil)) }
+
 // incr returns a trial of redis-benchmark. That takes a count and not a time,
-// so a warm-up finds the count that fills a round.
+// so each round's warm-up also finds the count that fills the round.
 func (s *session) incr(c report.Case, endpoint bench.Endpoint) *trial {
-	const warmupPipelines = 20
-	tool := peer.Incr{Endpoint: endpoint, Connections: c.Connections, Pipeline: c.Batch}
-	var rate float64
+	tool := peer.Incr{Endpoint: endpoint, Connections: c.Connections, Pipeline: c.Batch, Key: newKey()}
 	return &trial{Row: report.Row{Case: c}, run: func(length time.Duration) (bench.Result, error) {
-		for count := int64(warmupPipelines * c.Connections * c.Batch); rate == 0; count *= 4 {
-			warmup, err := tool.Run(s.ctx, count)
-			if err != nil {
+		var warmup bench.Result
+		for count := int64(20 * c.Connections * c.Batch); warmup.Seconds < warmupShare*length.Seconds()/2; count *= 3 {
+			var err error
+			if warmup, err = tool.Run(s.ctx, count); cmp.Or(err, warmup.Err()) != nil {
 				return warmup, err
 			}
-			if warmup.Seconds > warmupShare*length.Seconds()/2 {
-				rate = warmup.Rate
-			}
 		}
-		result, err := tool.Run(s.ctx, int64(rate*length.Seconds()))
-		rate = result.Rate
-		return result, err
+		return tool.Run(s.ctx, int64(warmup.Rate*length.Seconds()))
 	}}
 }
 
@@ -97,6 +93,7 @@ func measureRedisKeys(s *session) {
 	c, line := s.redisLines(func(load report.Case, endpoint bench.Endpoint) *trial {
 		tool := peer.Incr{Endpoint: endpoint, Connections: load.Connections, Pipeline: load.Batch, Keys: s.sequences}
 		return &trial{Row: report.Row{Case: load}, run: func(time.Duration) (bench.Result, error) {
+			tool.Key = newKey()
 			before := s.applied(c)
 			result, err := tool.Run(s.ctx, int64(s.sequences/5))
 			entries := cmp.Or(s.applied(c)-before, 1)

@@ -19,7 +19,7 @@ const (
 func expiringKeys(n *node) bench.Opener {
 	return bench.OverRedis(n.redis, func(conn *bench.RedisConn) func(*bench.Tally) error {
 		return func(*bench.Tally) error {
-			key := string(bench.AppendKey(nil))
+			key := newKey()
 			if err := conn.Do(nil, "INCR", key); err != nil {
 				return err
 			}

@@ -134,16 +134,16 @@ func (p *Postgres) Stop() {
 
 var pgbenchResult = regexp.MustCompile(`(?s)actually processed: (\d+).*tps = ([0-9.]+) \(without`)
 
-// Run has pgbench repeat a script, prepared, for whole seconds. The time to
-// connect is left out. Latencies come from a tenth of the calls.
-func (p *Postgres) Run(ctx context.Context, script string, clients int, duration time.Duration) (bench.Result, error) {
-	dir, err := os.MkdirTemp(p.dir, "run")
-	if err != nil {
-		return bench.Result{}, err
+// Run has pgbench repeat a script for whole seconds. The time to connect is
+// left out. It gives no latencies: pgbench logs 0 for many quick statements.
+func (p *Postgres) Run(ctx context.Context, script string, prepared bool, clients int, duration time.Duration) (bench.Result, error) {
+	protocol := "simple"
+	if prepared {
+		protocol = "prepared"
 	}
-	cmd := p.tool(ctx, "pgbench", "-n", "-M", "prepared", "-f", "-", "-c", strconv.Itoa(clients), "-j", strconv.Itoa(min(clients, 2)),
-		"-T", fmt.Sprint(math.Ceil(duration.Seconds())), "--log", "--sampling-rate", "0.1")
-	cmd.Dir, cmd.Stdin = dir, strings.NewReader(script)
+	cmd := p.tool(ctx, "pgbench", "-n", "-M", protocol, "-f", "-", "-c", strconv.Itoa(clients), "-j", strconv.Itoa(min(clients, 2)),
+		"-T", fmt.Sprint(math.Ceil(duration.Seconds())))
+	cmd.Stdin = strings.NewReader(script)
 	// It ends with a failure if any statement fails.
 	text, err := output(cmd)
 	if err != nil {
@@ -158,29 +158,5 @@ func (p *Postgres) Run(ctx context.Context, script string, clients int, duration
 		return bench.Result{}, err
 	}
 	result.IDs, result.Seconds = result.Calls, float64(result.Calls)/result.Rate
-	result.Latency, err = readLatencies(dir)
-	return result, err
-}
-
-// readLatencies reads pgbench's logs, whose third column is microseconds.
-func readLatencies(dir string) (bench.Latency, error) {
-	var latencies bench.Histogram
-	logs, err := os.ReadDir(dir)
-	if err != nil {
-		return bench.Latency{}, err
-	}
-	for _, log := range logs {
-		text, err := os.ReadFile(filepath.Join(dir, log.Name()))
-		if err != nil {
-			return bench.Latency{}, err
-		}
-		for line := range strings.Lines(string(text)) {
-			var client, serial, micros int64
-			if _, err := fmt.Sscan(line, &client, &serial, &micros); err != nil {
-				return bench.Latency{}, fmt.Errorf("pgbench logged %q: %w", line, err)
-			}
-			latencies.Record(time.Duration(micros) * time.Microsecond)
-		}
-	}
-	return latencies.Latency(), nil
+	return result, nil
 }

@@ -90,53 +90,64 @@ func (r *Redis) Records(batch int) bench.Opener {
 	})
 }
 
-// Incr is a run of redis-benchmark, against Redis or raftid.
+// Incr is a load that redis-benchmark puts on Redis or raftid.
 type Incr struct {
 	bench.Endpoint
 	Connections, Pipeline int
-	// Keys, unless zero, spreads the commands over that many random keys.
+	Key                   string
+	// Keys, unless zero, spreads the commands over that many random keys that begin with Key.
 	Keys int
 }
 
-// Run sends about count INCRs, to keys that do not exist yet.
+// Run sends about count INCRs.
 func (b Incr) Run(ctx context.Context, count int64) (bench.Result, error) {
+	if b.Keys > 0 {
+		return b.send(ctx, count, "-r", strconv.Itoa(b.Keys), "INCR", b.Key+":__rand_int__")
+	}
+	// redis-benchmark discards its replies. But a counter that has risen by
+	// less than the number of INCRs has repeated itself.
+	before, err := b.next(ctx)
+	if err != nil {
+		return bench.Result{}, err
+	}
+	result, err := b.send(ctx, count, "INCR", b.Key)
+	if err != nil {
+		return bench.Result{}, err
+	}
+	after, err := b.next(ctx)
+	if err != nil {
+		return bench.Result{}, err
+	}
+	result.Duplicates = max(result.IDs-(after-before-1), 0)
+	return result, nil
+}
+
+func (b Incr) send(ctx context.Context, count int64, rest ...string) (bench.Result, error) {
 	// It sends whole pipelines, and divides only the count asked for by the time.
 	round := int64(b.Connections * b.Pipeline)
 	count = (count/round + 1) * round
 	host, port, _ := net.SplitHostPort(b.Address)
-	key := "bench-" + rand.Text()[:8]
 	args := []string{"-h", host, "-p", port, "-a", b.Token, "--csv", "-n", strconv.FormatInt(count, 10),
 		"-c", strconv.Itoa(b.Connections), "-P", strconv.Itoa(b.Pipeline)}
-	if b.Keys > 0 {
-		args = append(args, "-r", strconv.Itoa(b.Keys), "INCR", key+":__rand_int__")
-	} else {
-		args = append(args, "INCR", key)
-	}
 	// It ends with a failure at the first error reply.
-	text, err := output(exec.CommandContext(ctx, "redis-benchmark", args...))
+	text, err := output(exec.CommandContext(ctx, "redis-benchmark", append(args, rest...)...))
 	if err != nil {
 		return bench.Result{}, err
 	}
-	result, err := parseRedisBenchmark(text, count)
-	if err == nil && b.Keys == 0 {
-		err = b.audit(ctx, key, &result)
-	}
-	return result, err
+	return parseRedisBenchmark(text, count)
 }
 
-// audit stands in for the duplicate check, since redis-benchmark reads no
-// reply: a counter that is below the number of INCRs has repeated itself.
-func (b Incr) audit(ctx context.Context, key string, result *bench.Result) error {
+func (b Incr) next(ctx context.Context) (value int64, err error) {
 	conn, err := bench.DialRedis(ctx, b.Endpoint)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer conn.Close()
-	return conn.Do(func(value []byte) error {
-		next, err := bench.ParseID(value)
-		result.Duplicates = max(result.IDs+1-next, 0)
+	err = conn.Do(func(reply []byte) (err error) {
+		value, err = bench.ParseID(reply)
 		return err
-	}, "INCR", key)
+	}, "INCR", b.Key)
+	return value, err
 }
 
 func parseRedisBenchmark(text string, count int64) (bench.Result, error) {
