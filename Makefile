@@ -17,8 +17,11 @@ build: ## Build bin/raftid
 run: build ## Run three nodes on this machine, with their data in .raftid
 	bin/raftid dev $(ARGS)
 
+# Go's test cache does not see the binary that some tests build. The fault
+# tests come last and alone, since they load every core.
 test: ## Run the tests; those that need a missing outside tool are skipped
-	go test $(ARGS) ./...
+	go test -count=1 $(ARGS) $$(go list ./... | grep -v '/internal/chaos$$')
+	go test -count=1 $(ARGS) ./internal/chaos
 
 race: ## Test the concurrent core under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race $(ARGS) $(RACE)
@@ -59,12 +62,12 @@ down: .env ## Stop the containers and keep their data; ARGS=--volumes deletes it
 
 dist: build ## Write the release archives and their checksums to dist
 	rm -rf dist
-	mkdir -p dist/common/completions
-	cp -R LICENSE README.md CHANGELOG.md docs deploy dist/common
+	mkdir -p dist/common/completions dist/common/deploy
+	cp -R LICENSE README.md CHANGELOG.md docs dist/common
+	cp deploy/raftid.service deploy/alerts.yml dist/common/deploy
 	bin/raftid completion bash > dist/common/completions/raftid.bash
 	bin/raftid completion zsh > dist/common/completions/_raftid
 	bin/raftid completion fish > dist/common/completions/raftid.fish
-	rm -f dist/common/deploy/*.go dist/common/deploy/*_test.*
 	set -e; for platform in $(PLATFORMS); do \
 		name=raftid_$(VERSION)_$$platform; \
 		cp -R dist/common dist/$$name; \
