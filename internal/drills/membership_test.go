@@ -64,7 +64,10 @@ func TestChangeThatWouldLoseTheQuorumIsRefused(t *testing.T) {
 	_, err := c.Leader(d.ctx)
 	d.check(err)
 
-	d.says(d.refused("cluster", "remove", "n2", "--server", n1.URL()), "majority")
+	// One of the two is the leader.
+	for _, name := range []string{"n1", "n2"} {
+		d.says(d.refused("cluster", "remove", name, "--server", n1.URL()), "without a quorum", "n3")
+	}
 	unused, err := localcluster.FreeAddress()
 	d.check(err)
 	d.says(d.refused("cluster", "join", unused, "--server", n1.URL()), unused)

@@ -71,7 +71,7 @@ func TestRestoreRepeatsNothingThatWasIssuedAfterTheBackup(t *testing.T) {
 
 	// Record 2 comes back. Record 3 is lost for good.
 	app.record("invoices", `{"id":"2","key":"b","data":2}`)
-	floors := d.write("floors.json", []byte(`{"name":"invoices","mark":"3"}`+"\n"+`{"name":"refunds","mark":"5000"}`+"\n"))
+	floors := d.write("floors.jsonl", []byte(`{"name":"invoices","mark":"3"}`+"\n"+`{"name":"refunds","mark":"5000"}`+"\n"))
 	d.says(d.raftid("unseal", server, "--floors", floors, "--skip", "100000", "--dry-run"), "orders", "clicks", "invoices", "refunds")
 	sealed()
 	d.says(d.raftid("unseal", server, "--floors", floors, "--skip", "100000"), "orders", "clicks", "invoices", "refunds")
@@ -134,7 +134,7 @@ func TestLoneSurvivorIsRestoredAndOldMembersAreRefused(t *testing.T) {
 	d.raftid("restore", "raftid.backup", "--data-dir", first.DataDir)
 	d.check(restored.Start(d.ctx))
 	app.refuses(api.Sealed, "POST /v1/sequences/orders/next", "")
-	floors := d.write("floors.json", []byte(`{"name":"invoices","mark":"1"}`))
+	floors := d.write("floors.jsonl", []byte(`{"name":"invoices","mark":"1"}`))
 	d.raftid("unseal", "--server", first.URL(), "--floors", floors, "--skip", "1000")
 	last = app.drawAbove(last+1000, "orders", 1)
 	if record := must[api.Record](app, "GET /v1/sequences/invoices/records/1", ""); record.Key != "a" {
@@ -187,12 +187,19 @@ func TestRestoreRefusesABadFileOrADirectoryWithData(t *testing.T) {
 
 func TestFailedBackupKeepsTheLastGoodOne(t *testing.T) {
 	d := newDrill(t)
-	file := d.write("raftid.backup", []byte("last night's backup"))
+	node := d.start("cluster", 1).Nodes()[0]
+	d.check(os.Mkdir(d.path("backups"), 0o700))
+	file := d.path("backups/raftid.backup")
+	d.raftid("backup", file, "--server", node.URL())
+	good := d.read(file)
+
+	node.Kill()
+	d.says(d.refused("backup", file, "--server", node.URL()), node.HTTPAddress())
 	d.says(d.refused("backup", file, "--offline", "--data-dir", "mistyped"), "mistyped")
-	if got := string(d.read(file)); got != "last night's backup" {
-		t.Errorf("the file now holds %.40q", got)
+	if !slices.Equal(d.read(file), good) {
+		t.Error("the file has changed")
 	}
-	if left, _ := os.ReadDir(d.dir); len(left) != 1 {
-		t.Errorf("the failure left %v", left)
+	if left, _ := os.ReadDir(d.path("backups")); len(left) != 1 {
+		t.Errorf("the failures left %v", left)
 	}
 }
