@@ -86,11 +86,9 @@ func TestFullDiskMakesANodeStepAside(t *testing.T) {
 	h := startLoaded(t)
 	full := h.leader
 	full.board.DiskFull.Store(true)
-	h.await("the node to name its disk", func() error {
-		if err := full.Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "disk") {
-			return fmt.Errorf("/readyz says %v", err)
-		}
-		return nil
+	h.awaitTrue("/readyz to blame the disk", func() bool {
+		err := full.Ready(t.Context())
+		return err != nil && strings.Contains(err.Error(), "disk")
 	})
 	if log := full.output(); !strings.Contains(log, "disk is full") || !strings.Contains(log, full.DataDir) {
 		t.Error("the log does not say which disk is full")
@@ -106,10 +104,10 @@ func TestWithoutAQuorumOnlyOrderedCallsStop(t *testing.T) {
 	h.awaitTraffic(100) // so that every node holds a buffer and a lease
 	h.stopClients()
 	h.isolateAll()
-	var checks sync.WaitGroup
 	for _, m := range h.members() {
 		h.awaitTrue("/readyz to fail", func() bool { return m.Ready(t.Context()) != nil })
 	}
+	var checks sync.WaitGroup
 	for _, m := range h.members() {
 		checks.Go(func() {
 			began := time.Now()

@@ -20,6 +20,8 @@ type holder struct {
 	process   *localcluster.Process
 	// drained is closed when all that the process reported is in the history.
 	drained chan struct{}
+	// stopped is set when the run has no more use for it.
+	stopped bool
 
 	ids, snowflakes atomic.Int64
 }
@@ -30,18 +32,22 @@ func (h *harness) addHolder(n namespace) *holder {
 	cachedSequence.define(h)
 	added := &holder{h: h, namespace: n}
 	h.holders = append(h.holders, added)
-	added.revive()
+	added.start()
 	return added
 }
 
 // revive thaws the process, or starts one if it was killed.
 func (o *holder) revive() {
-	if o.process != nil {
-		if err := o.process.Signal(syscall.SIGCONT); err != nil {
-			o.h.history.Report(history.Expected.Broken("an application ended by itself: %v", o.process.Wait()))
-		}
-		return
+	switch {
+	case o.stopped:
+	case o.process == nil:
+		o.start()
+	case o.process.Signal(syscall.SIGCONT) != nil:
+		o.h.history.Report(history.Expected.Broken("an application ended by itself: %v", o.process.Wait()))
 	}
+}
+
+func (o *holder) start() {
 	self, err := os.Executable()
 	o.h.must(err)
 	settings, err := json.Marshal(application{Servers: o.h.cluster.URLs(), Namespace: o.namespace.name})

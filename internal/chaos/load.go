@@ -113,6 +113,7 @@ func (h *harness) stopClients() {
 	}
 	for _, holder := range h.holders {
 		holder.kill()
+		holder.stopped = true
 	}
 	for _, l := range h.loads {
 		l.running.Wait()

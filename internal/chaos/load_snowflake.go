@@ -32,7 +32,7 @@ type namespace struct {
 
 var (
 	defaultNamespace = namespace{name: api.DefaultNamespace}
-	crowdedNamespace = namespace{name: "crowded", workers: 7}
+	crowdedNamespace = namespace{name: "crowded", workers: 10}
 )
 
 func (n namespace) path() string { return "/v1/snowflakes/" + n.name }
@@ -141,7 +141,7 @@ func (n namespace) minted(h *harness, holder history.Source, runs []history.Run)
 // releases or abandons them.
 func (n namespace) leases(pause time.Duration) workload {
 	return workload{name: n.name + " leases", pause: pause, define: n.define, step: func(m *member) (int, error) {
-		return 0, n.excuse(n.lease(m, rand.IntN(10) == 0))
+		return 0, n.excuse(n.lease(m, rand.IntN(20) == 0))
 	}}
 }
 

@@ -14,7 +14,10 @@ import (
 const (
 	maxFaultsPerRound = 3
 	minHold           = 200 * time.Millisecond
-	maxHold           = 1200 * time.Millisecond
+	maxHold           = 2 * time.Second
+	// One round in longHoldOdds outlasts a request's wait for a leader.
+	longHold     = 6 * time.Second
+	longHoldOdds = 15
 	// checkEvery is the rounds between checks, each of which sorts the history.
 	checkEvery = 10
 	// minStepsPerFault is the least that every workload must get done.
@@ -32,7 +35,7 @@ func everything() []workload {
 		datedSequence.next(100, steady), hiddenSequence.next(10, slow),
 		receiptSequence.records(steady), invoiceSequence.records(slow),
 		dailyKeys(steady), expiringKeys(),
-		defaultNamespace.next(3000, steady), crowdedNamespace.next(100, slow), crowdedNamespace.leases(10 * slow),
+		defaultNamespace.next(3000, steady), crowdedNamespace.next(100, slow), crowdedNamespace.leases(3 * slow),
 	}
 }
 
@@ -65,6 +68,9 @@ func (s *schedule) next() round {
 		s.random.Shuffle(len(s.deck), func(i, j int) { s.deck[i], s.deck[j] = s.deck[j], s.deck[i] })
 	}
 	r := round{hold: minHold + time.Duration(s.random.Int64N(int64(maxHold-minHold))), seed: s.random.Uint64()}
+	if s.random.IntN(longHoldOdds) == 0 {
+		r.hold = longHold
+	}
 	size := 1 + s.random.IntN(maxFaultsPerRound)
 	s.deck = slices.DeleteFunc(s.deck, func(f fault) bool {
 		if len(r.faults) == size || slices.ContainsFunc(r.faults, func(dealt fault) bool { return dealt.place == f.place }) {

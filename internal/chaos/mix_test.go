@@ -8,6 +8,9 @@ import (
 )
 
 func TestMix(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the mix plays every fault in real time")
+	}
 	for *seed == 0 {
 		*seed = uint64(rand.Uint32())
 	}

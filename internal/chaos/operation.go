@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -196,15 +195,12 @@ func (h *harness) crashInInstall(m *member, step string) {
 // writeUntil fills the log with entries until something has come about.
 func (h *harness) writeUntil(what string, via *member, done func() bool) {
 	h.t.Helper()
-	h.await(what, func() (err error) {
-		for i := 0; i < snapshotEvery && err == nil; i++ {
-			if done() {
-				return nil
-			}
-			if err = h.probe(via); err == nil {
-				err = probeSequence.advanceBy(via, 0)
+	h.awaitTrue(what, func() bool {
+		for range snapshotEvery {
+			if done() || probeSequence.advanceBy(via, 1) != nil {
+				break
 			}
 		}
-		return fmt.Errorf("still writing (%v)", err)
+		return done()
 	})
 }

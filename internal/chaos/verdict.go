@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/raftid/raftid/internal/api"
 	"github.com/raftid/raftid/internal/chaos/history"
 	"github.com/raftid/raftid/internal/node"
 )
@@ -50,6 +51,9 @@ func (h *harness) compareReplicas() (violation error) {
 	h.t.Helper()
 	h.await("the replicas to stop at one entry", func() error {
 		h.heal()
+		h.awaitTrue("the followers to apply the last entry", func() bool {
+			return !slices.ContainsFunc(h.status().Nodes, func(member api.Node) bool { return member.Lag > 0 })
+		})
 		h.isolateAll()
 		replicas := h.stopReplicas()
 		if slices.ContainsFunc(replicas, func(r replica) bool { return r.applied != replicas[0].applied }) {

@@ -53,7 +53,7 @@ func (w *Windows) Listed(lease Lease) { w.extend(lease, true) }
 func (w *Windows) extend(lease Lease, listed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	known := w.newest(lease.Worker, func(known *window) bool { return known.Holder == lease.Holder && known.From == lease.From })
+	known := w.find(lease)
 	if known == nil {
 		w.byWorker[lease.Worker] = append(w.byWorker[lease.Worker], &window{Lease: lease, listed: listed})
 	} else if !known.released {
@@ -66,7 +66,7 @@ func (w *Windows) extend(lease Lease, listed bool) {
 func (w *Windows) Released(lease Lease, lastUsed int64) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	known := w.newest(lease.Worker, func(known *window) bool { return known.Holder == lease.Holder && known.From == lease.From })
+	known := w.find(lease)
 	if known == nil {
 		return InWindow.Broken("%s: release of %s, which was never granted", w.namespace, lease)
 	}
@@ -88,6 +88,10 @@ func (w *Windows) Minted(holder Source, worker, tick int64) error {
 	}
 	known.used = max(known.used, tick)
 	return nil
+}
+
+func (w *Windows) find(lease Lease) *window {
+	return w.newest(lease.Worker, func(known *window) bool { return known.Holder == lease.Holder && known.From == lease.From })
 }
 
 func (w *Windows) newest(worker int64, matches func(*window) bool) *window {
