@@ -54,8 +54,8 @@ type identity struct {
 	Cluster string `cbor:"2,keyasint,omitempty"`
 	// Pledge is the founders, by ID. With Cluster set, the node is one of them.
 	Pledge []member `cbor:"3,keyasint,omitempty"`
-	// Joined is set once the node has been a voter. It then never asks to join
-	// again, so that removing it lasts.
+	// Joined is set once the node has been a voter. It then does not ask to
+	// join again, so that removing it lasts.
 	Joined bool `cbor:"4,keyasint,omitempty"`
 	// Peers is where the other members were last heard from.
 	Peers []member `cbor:"5,keyasint,omitempty"`

@@ -31,6 +31,8 @@ type port struct {
 	tls  *tls.Config
 
 	greetings, raft, forwards *lane
+	// raftConns has the connections on which Raft messages come.
+	raftConns sync.Map
 }
 
 func newPort(n *Node) (*port, error) {
@@ -76,11 +78,23 @@ func (p *port) route(conn *tls.Conn) {
 	case greetingProtocol:
 		p.greetings.deliver(p.track(conn, nil))
 	case raftProtocol:
-		p.raft.deliver(p.track(conn, p.node.connectionLost))
+		p.raftConns.Store(conn.NetConn(), nil)
+		p.raft.deliver(p.track(conn, func() {
+			p.raftConns.Delete(conn.NetConn())
+			p.node.connectionLost()
+		}))
 	case forwardProtocol:
 		p.forwards.deliver(p.track(conn, nil))
 	default:
 		_ = conn.NetConn().Close()
+	}
+}
+
+// cutRaft closes every connection on which Raft messages come. Raft does not
+// say which one a message came by, and a live peer dials again.
+func (p *port) cutRaft() {
+	for conn := range p.raftConns.Range {
+		_ = conn.(net.Conn).Close()
 	}
 }
 

@@ -59,6 +59,10 @@ func (n *Node) surveyOnce(wasLost bool) (lost bool, err error) {
 	for i, answer := range fromMembers {
 		n.noteAnswer(members[i], answer.err)
 		lost = lost || answer.err != nil
+		// The entry that gave this node its vote may have been lost with its leader.
+		if joined && answer.Leader == members[i].ID && slices.Contains(answer.Learners, n.id) {
+			return lost, n.updateIdentity("identity", func(i *identity) { i.Joined = false })
+		}
 	}
 	if !joined {
 		err = n.enter(seeds, seedAnswers, fromMembers)

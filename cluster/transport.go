@@ -85,6 +85,9 @@ func (t *transport) pump() {
 	for {
 		select {
 		case rpc := <-t.NetworkTransport.Consumer():
+			if rpc.Reader != nil {
+				rpc.Reader = stallReader{rpc.Reader, t.node.port.cutRaft}
+			}
 			t.noteContact(rpc)
 			t.deliver(rpc)
 		case <-t.node.ctx.Done():

@@ -33,8 +33,6 @@ type Options struct {
 	// BeforeWrite, if set, is called before each write with the name of the
 	// step, and fails the write by returning an error. Fault tests set it.
 	BeforeWrite func(step string) error
-	// FailWhenFull makes a write fail on a full disk, instead of waiting for room.
-	FailWhenFull bool
 }
 
 // Dir is an open data directory, locked against other processes.

@@ -108,8 +108,6 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 		l.noteReceipt(entry.Term)
 		l.appended.Add(int64(len(entry.Data)))
 	}
-	l.disk.appending.Store(new(time.Now()))
-	defer l.disk.appending.Store(nil)
 	return l.disk.write("log", func() error { return l.LogStore.StoreLogs(entries) })
 }
 

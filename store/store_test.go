@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -148,7 +149,7 @@ func TestAWriteWaitsForRoom(t *testing.T) {
 	var full atomic.Bool
 	dir := open(t, t.TempDir(), Options{BeforeWrite: func(string) error {
 		if full.Load() {
-			return syscall.ENOSPC
+			return errors.New("unable to store logs: " + syscall.ENOSPC.Error()) // as Raft's cache flattens it
 		}
 		return nil
 	}})
@@ -167,6 +168,20 @@ func TestAWriteWaitsForRoom(t *testing.T) {
 	if term, err := dir.Log.GetUint64([]byte(termKey)); err != nil || term != 9 {
 		t.Errorf("term %d (%v)", term, err)
 	}
+}
+
+func TestAnyWriteThatHangsIsTrouble(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := new(Disk)
+		go func() { _ = disk.write("state", func() error { time.Sleep(2 * hungAfter); return nil }) }()
+		time.Sleep(hungAfter - time.Second)
+		must(t, errors.Join(disk.write("log", func() error { return nil }), disk.Trouble()))
+		if time.Sleep(2 * time.Second); disk.Trouble() == nil {
+			t.Error("a quick write hid the one that hangs")
+		}
+		time.Sleep(hungAfter)
+		must(t, disk.Trouble())
+	})
 }
 
 // install sends from's state to another directory as a snapshot at an index and term.

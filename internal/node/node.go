@@ -4,6 +4,7 @@ package node
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -69,6 +70,7 @@ func Run(ctx context.Context, config Config) error {
 	if stuck := r.stop(); stuck != nil {
 		return errors.Join(err, stuck)
 	}
+	dir.Disk.StopWaiting()
 	if err != nil {
 		_ = state.Close() // it may well be what failed
 		return errors.Join(explainDamage(config.DataDir, err), dir.Close())
@@ -141,15 +143,25 @@ func (r *running) stop() error {
 	within(api.MaxWait+farewellTimeout, func(ctx context.Context) {
 		var closing sync.WaitGroup
 		for _, door := range r.doors {
-			closing.Go(func() { _ = door.Shutdown(ctx) }) // what is still open after that is cut off by the exit
+			closing.Go(func() { shutDown(ctx, door) })
 		}
 		closing.Wait()
 	})
 	within(farewellTimeout, r.issuer.Close)
 	within(farewellTimeout, r.cluster.Resign)
-	within(farewellTimeout/4, func(ctx context.Context) { _ = r.peer.Shutdown(ctx) }) // closing the cluster cuts off the rest
+	within(farewellTimeout/4, func(ctx context.Context) { shutDown(ctx, r.peer) })
 	defer r.serving.Wait()
 	return r.cluster.Close()
+}
+
+// shutDown cuts off what does not finish in time. A backup that is being
+// downloaded would otherwise keep the state file from closing.
+func shutDown(ctx context.Context, s server) {
+	if err := s.Shutdown(ctx); err != nil {
+		if closer, ok := s.(io.Closer); ok {
+			_ = closer.Close() // its listener is closed already
+		}
+	}
 }
 
 func within(timeout time.Duration, step func(context.Context)) {

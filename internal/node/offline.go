@@ -41,7 +41,7 @@ func create(dataDir string, setUp func(*store.Dir) error) error {
 	if store.Exists(dataDir) {
 		return fmt.Errorf("data directory %s already holds a node's data, which is never overwritten; choose an empty one", dataDir)
 	}
-	dir, err := store.Open(dataDir, store.Options{FailWhenFull: true})
+	dir, err := openImpatiently(dataDir)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,16 @@ func openStopped(dataDir string) (*store.Dir, *fsm.FSM, error) {
 	if !store.Exists(dataDir) {
 		return nil, nil, fmt.Errorf("%s is not a raftid data directory", dataDir)
 	}
-	return open(dataDir, store.Options{FailWhenFull: true})
+	return open(dataDir, store.Options{})
+}
+
+// openImpatiently opens a directory for a command, which should fail on a full disk and not wait.
+func openImpatiently(path string) (*store.Dir, error) {
+	dir, err := store.Open(path, store.Options{})
+	if err == nil {
+		dir.Disk.StopWaiting()
+	}
+	return dir, err
 }
 
 // BackupOffline writes a backup of a stopped node. Nothing says how much of
@@ -84,7 +93,7 @@ func BackupOffline(dataDir string, backupFile io.Writer) (err error) {
 	if err := os.RemoveAll(scratchPath); err != nil {
 		return err
 	}
-	scratch, err := store.Open(scratchPath, store.Options{FailWhenFull: true})
+	scratch, err := openImpatiently(scratchPath)
 	if err != nil {
 		return err
 	}

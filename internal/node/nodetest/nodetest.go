@@ -155,10 +155,15 @@ func (n *Node) Stop() {
 	if n.done == nil {
 		return
 	}
-	n.cancel()
-	if err := n.Wait(); err != nil {
+	if err := n.Terminate(); err != nil {
 		n.t.Errorf("node %s: %v", n.Name, err)
 	}
+}
+
+// Terminate is Stop for a test that expects an error.
+func (n *Node) Terminate() error {
+	n.cancel()
+	return n.Wait()
 }
 
 // Wait waits for the node to stop by itself, and returns why it did.
