@@ -22,7 +22,7 @@ import (
 
 const (
 	// maxInputBytes bounds a file, which is held in memory. It is room for millions of rows.
-	maxInputBytes = 512 << 20
+	maxInputBytes = 256 << 20
 	// maxTitleLines is how many lines may come before the floors or their header.
 	maxTitleLines = 100
 )
