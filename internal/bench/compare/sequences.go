@@ -8,7 +8,8 @@ import (
 )
 
 // overSequences returns the trial of the first count sequences of a workload.
-// Buffers follow recent demand, so each round first runs once untimed.
+// Buffers follow recent demand, which ends during the other cases' turns, so
+// each round warms up for twice its length.
 func (s *session) overSequences(n *node, w bench.Workload, count int, skewed bool) *trial {
 	w.Names, w.Skewed = w.Names[:count], skewed
 	name := counted(string(w.Kind)+" x %s", count)
@@ -18,7 +19,7 @@ func (s *session) overSequences(n *node, w bench.Workload, count int, skewed boo
 	open := w.HTTP(n.http)
 	t := s.draw(w, viaHTTP, n, usual).as(name)
 	t.run = func(length time.Duration) (bench.Result, error) {
-		return bench.Run(s.ctx, bench.Load{Open: open, Connections: usual, Warmup: length, Duration: length})
+		return bench.Run(s.ctx, bench.Load{Open: open, Connections: usual, Warmup: 2 * length, Duration: length})
 	}
 	return t
 }
