@@ -201,7 +201,9 @@ func (h *harness) awaitService() {
 			if err := m.Ready(h.t.Context()); err != nil {
 				return fmt.Errorf("%s: %w", m.Name, err)
 			}
-			if err := h.probe(m); err != nil {
+			// After many refused dials go-redis repeats the last refusal for up to a
+			// second, which must not be held against a node that is in service.
+			if err := errors.Join(h.probe(m), m.redis.Ping(h.t.Context()).Err()); err != nil {
 				return fmt.Errorf("%s: %w", m.Name, err)
 			}
 		}
