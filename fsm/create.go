@@ -40,7 +40,8 @@ func (c Create) apply(s *state) (Result, error) {
 			}
 		}
 	}
-	q.Deleted = false
+	// Whoever brings a key back other than through Redis takes it never to expire.
+	q.Deleted, q.Redis = false, q.Redis && c.Redis
 	s.renew(q)
 	q.Requester, q.First = c.Request, first
 	return Result{Sequence: new(*q), Done: true}, nil

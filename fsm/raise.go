@@ -27,6 +27,9 @@ type Import struct {
 	Redis      bool                `cbor:"2,keyasint,omitempty"`
 	ExpiresAt  int64               `cbor:"3,keyasint,omitempty"`
 	Deleted    bool                `cbor:"4,keyasint,omitempty"`
+	// Past is set if the floor's period is over. It then says nothing about
+	// what a lost cluster issued in the current one.
+	Past bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Plan returns what the command would do to q, which is nil if the sequence is
@@ -35,7 +38,7 @@ func (c Raise) Plan(q *Sequence, sealed bool) (api.Change, error) {
 	if c.Import == nil && !q.Exists() {
 		return api.Change{}, Missing(c.Name, q)
 	}
-	change := api.Change{Name: c.Name, Action: api.Created, To: api.Int64(c.Mark)}
+	change := api.Change{Name: c.Name, Action: api.Created, To: api.Int64(c.Mark), Past: c.Import != nil && c.Import.Past}
 	if q == nil {
 		change.Period = c.Import.Definition.PeriodText(c.Period)
 		return change, nil
@@ -64,6 +67,10 @@ func (c Raise) apply(s *state) (Result, error) {
 		q = s.newSequence(c.Name, c.Import.Definition, c.Period)
 		q.Redis, q.ExpiresAt, q.Deleted = c.Import.Redis, c.Import.ExpiresAt, c.Import.Deleted
 		q.Mark = min(q.Mark, c.Mark) // a later period begins below start
+		q.Unsure = s.meta.Sealed
+	} else if c.Import != nil && q.ExpiresAt != 0 && (c.Import.ExpiresAt == 0 || c.Import.ExpiresAt > q.ExpiresAt) {
+		// The floor's source has since made the key last longer.
+		s.setExpiry(q, c.Import.ExpiresAt)
 	}
 	if change.Action != api.Unchanged {
 		if s.meta.Sealed && q.Definition.Mode == api.Gapless {
@@ -71,7 +78,7 @@ func (c Raise) apply(s *state) (Result, error) {
 		}
 		q.reach(c.Period, c.Mark)
 	}
-	if c.Import != nil {
+	if c.Import != nil && !c.Import.Past {
 		q.Unsure = false
 	}
 	s.renew(q)

@@ -83,7 +83,7 @@ func (c Unseal) apply(s *state) (Result, error) {
 		return true
 	})
 	if unsure > 0 {
-		return Result{}, api.Errorf(api.Invalid, "%d of the sequences, such as %q, may have issued numbers since the backup and have no floor; "+
+		return Result{}, api.Errorf(api.Invalid, "%d of the sequences, such as %q, may have issued numbers since the backup and have no floor for their current period; "+
 			"give them floors, or a skip", unsure, example)
 	}
 	s.meta = c.Plan(s.meta, s.now)

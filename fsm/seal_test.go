@@ -83,3 +83,16 @@ func TestAGaplessSequenceTakesLostRecordsBackAndNotesTheRest(t *testing.T) {
 	}))
 	equal(t, "records", listed, "a1 b2 e5 i9 ")
 }
+
+func TestAFloorForAPeriodThatIsOverIsNoFloorForToday(t *testing.T) {
+	r := newReplica(t)
+	definition := r.do(r.create("known", daily, 20270101)).Sequence.Definition
+	must(t, r.Seal())
+	for _, name := range []string{"known", "lost"} {
+		r.do(fsm.Raise{Name: name, Period: 20270101, Mark: 900, Import: &fsm.Import{Definition: definition, Past: true}})
+		r.refuses(fsm.Unseal{}, api.Invalid)
+		r.do(fsm.Raise{Name: name, Period: 20270102, Mark: 40, Import: &fsm.Import{Definition: definition}})
+	}
+	r.do(fsm.Unseal{})
+	equal(t, "today's next", r.next("lost", 20270102), 41)
+}

@@ -190,3 +190,20 @@ func TestWithoutATimeOnlyCommandsThatNeedOneAreRefused(t *testing.T) {
 	r.refuses(fsm.Acquire{Namespace: "n"}, fsm.ErrNoTime)
 	r.refuses(fsm.Expire{}, fsm.ErrNoTime)
 }
+
+func TestAKeyThatWasMadePermanentDoesNotExpire(t *testing.T) {
+	r := newReplica(t)
+	soon := &fsm.Expiry{Millis: 1000}
+	for _, name := range []string{"recreated", "imported"} {
+		r.do(fsm.SetKey{Name: name, Value: 5, Expiry: soon, MayCreate: true, Request: r.request()})
+	}
+	r.do(fsm.Delete{Name: "recreated", Request: r.request()})
+	life := r.do(r.create("recreated", api.SequenceSpec{}, 0)).Sequence.Life
+	r.refuses(fsm.SetExpiry{Name: "recreated", Expiry: soon, Life: life}, api.Conflict)
+	r.do(fsm.Raise{Name: "imported", Mark: 5, Import: &fsm.Import{Definition: fsm.KeyDefinition, Redis: true}})
+
+	r.now += 5000
+	r.do(fsm.Expire{})
+	equal(t, "recreated", r.next("recreated", 0), 6)
+	equal(t, "imported", r.next("imported", 0), 6)
+}

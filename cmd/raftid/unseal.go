@@ -94,7 +94,11 @@ func planUnseal(s *session, input *floors.Input, request client.UnsealRequest) (
 	// The cluster has not seen the floors yet, so it plans to skip their sequences too.
 	floored := make(map[string]bool, len(plan.Floors))
 	for _, change := range plan.Floors {
-		floored[change.Name] = true
+		floored[change.Name] = !change.Past
+		if change.Past && request.Skip == nil {
+			return plan, fmt.Errorf("nothing was changed: the floor of %q is for %s, which is over; give one for its current period, or --skip",
+				change.Name, change.Period)
+		}
 	}
 	plan.Changes = slices.DeleteFunc(plan.Changes, func(change client.Change) bool { return floored[change.Name] })
 	return plan, nil

@@ -48,6 +48,8 @@ type Change struct {
 	Period string `json:"period,omitempty"`
 	From   Int64  `json:"from"`
 	To     Int64  `json:"to"`
+	// Past is set for a floor whose period is over. After a restore, its sequence still needs a skip.
+	Past bool `json:"past,omitempty"`
 }
 
 // ImportReply has one Change for each floor, in order.

@@ -21,9 +21,10 @@ func (s *Issuer) Export(ctx context.Context, c auth.Caller, asked api.Page) (api
 var exportCall = newRead("export", func(l *leader, _ context.Context, list listing) (api.FloorList, error) {
 	p := newPage[api.Floor](list.Size)
 	l.eachListed(list, func(q *fsm.Sequence) bool {
+		period := l.shownPeriod(q)
 		floor := api.Floor{
-			Name: q.Name, SequenceSpec: q.Definition.Spec(), Period: q.Definition.PeriodText(q.Period),
-			Mark: new(api.Int64(q.Mark)), Redis: q.Redis, Deleted: q.Deleted,
+			Name: q.Name, SequenceSpec: q.Definition.Spec(), Period: q.Definition.PeriodText(period),
+			Mark: new(api.Int64(q.MarkIn(period))), Redis: q.Redis, Deleted: q.Deleted,
 		}
 		if q.Definition.Scramble {
 			floor.KeyID = l.keyOf(q.Name, q.Definition).ID()
@@ -106,6 +107,7 @@ func (l *leader) raiseTo(q *fsm.Sequence, floor *api.Floor, headroom int64) (rai
 		if raise.Period > current {
 			return raise, api.Errorf(api.Invalid, "the floor of sequence %q is for %s, which has not begun", floor.Name, floor.Period)
 		}
+		raise.Import.Past = raise.Period < current
 	} else if q == nil {
 		raise.Mark = max(raise.Mark, definition.Start-1)
 	}

@@ -238,3 +238,23 @@ func TestAnIdleClusterWritesNothing(t *testing.T) {
 		return nil
 	})
 }
+
+func TestAnExpiryPastTheYear9999DoesNotBreakListings(t *testing.T) {
+	t.Parallel()
+	n := nodetest.Start(t, 3).Follower()
+	r := redisAt(t, n)
+	incr(t, r, "k")
+	must(t, r.Do(t.Context(), "EXPIRE", "k", 999_999_999_999).Err())
+	var years []int
+	for info, err := range n.Client().Sequences(t.Context(), "") {
+		must(t, err)
+		years = append(years, info.ExpiresAt.Year())
+	}
+	for floor, err := range n.Client().Export(t.Context()) {
+		must(t, err)
+		years = append(years, floor.ExpiresAt.Year())
+	}
+	if !slices.Equal(years, []int{9999, 9999}) {
+		t.Errorf("the expiries are in %v", years)
+	}
+}

@@ -10,10 +10,15 @@ import (
 	"github.com/raftid/raftid/internal/sequence"
 )
 
+// shownPeriod returns a sequence's current period, or without a time the last that it used.
+func (l *leader) shownPeriod(q *fsm.Sequence) sequence.Period {
+	period, _ := l.periodOf(q.Definition)
+	return max(period, q.Period)
+}
+
 // show describes a sequence as it is now. The FSM must be held still.
 func (l *leader) show(q *fsm.Sequence) api.Sequence {
-	period, _ := l.periodOf(q.Definition) // without a time, the last period used is shown
-	period = max(period, q.Period)
+	period := l.shownPeriod(q)
 	last := q.MarkIn(period)
 	if period == q.Period {
 		last = l.lastIssued(q)
