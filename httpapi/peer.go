@@ -9,7 +9,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/raftid/raftid/cluster"
 	"github.com/raftid/raftid/internal/api"
 	"github.com/raftid/raftid/internal/issuer"
 )
@@ -22,7 +21,7 @@ const maxForwardBytes = 4 * api.MaxBodyBytes
 // and that node has authorised the request.
 func NewPeer(service *issuer.Issuer, logger *slog.Logger) *http.Server {
 	e := echo.New()
-	e.POST(cluster.ForwardPath+":call", func(c echo.Context) error {
+	e.POST(issuer.ForwardPath+":call", func(c echo.Context) error {
 		body, err := io.ReadAll(http.MaxBytesReader(c.Response(), c.Request().Body, maxForwardBytes))
 		if err == nil {
 			body, err = service.Answer(c.Request().Context(), c.Param("call"), body)

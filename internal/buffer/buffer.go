@@ -206,9 +206,10 @@ func (b *Buffer) unlock() {
 	}
 	holding := b.holding()
 	spare := holding - b.demand.ahead/2
-	if len(b.waiters) > 0 || spare <= 0 {
+	if (len(b.waiters) > 0 || spare <= 0) && b.wantsRefill() {
 		b.startRefill()
 	}
+	b.refill.onBeat = false
 	if holding == 0 {
 		return
 	}

@@ -48,7 +48,12 @@ func (d *demand) age(policy *Policy, used int64) {
 	} else {
 		d.recent += float64(used)
 	}
-	d.ahead = max(policy.Floor, min(int64(d.recent), api.MaxRangeCount))
+	ahead := 0.0
+	if d.recent >= 1 {
+		// Takes come at random, so a small count needs two deviations to spare.
+		ahead = min(d.recent+2*math.Sqrt(d.recent), api.MaxRangeCount)
+	}
+	d.ahead = max(policy.Floor, int64(ahead))
 }
 
 // add notes a take. A huge range says little about the next second's demand,

@@ -9,23 +9,50 @@ import (
 	"github.com/raftid/raftid/internal/sequence"
 )
 
-// prefetchPause is how long a failed refill puts off fetching ahead. A caller
-// who finds the buffer empty always starts a refill.
-const prefetchPause = 250 * time.Millisecond
+const (
+	// prefetchPause is how long a failed refill puts off fetching ahead. A caller
+	// who finds the buffer empty always starts a refill.
+	prefetchPause = 250 * time.Millisecond
+	// A buffer that fetches fewer than unhurriedBelow numbers ahead does so on
+	// the next beat, so that thousands of such buffers share a few commits.
+	unhurriedBelow = 256
+	beat           = 50 * time.Millisecond
+)
 
 type refill struct {
 	done     chan struct{} // nil unless a refill is under way
 	failedAt time.Time
+	// planned is set while a refill waits for the beat, and onBeat when that has come.
+	planned, onBeat bool
+}
+
+// wantsRefill reports whether a buffer that is running low should refill now.
+func (b *Buffer) wantsRefill() bool {
+	switch {
+	case b.refill.done != nil:
+		return false
+	case len(b.waiters) > 0:
+		return true
+	// A buffer that nobody has drawn from yet, or a slow one, fetches nothing ahead.
+	case b.taken == 0 || b.demand.ahead == 0 || b.demand.at.Sub(b.refill.failedAt) < prefetchPause:
+		return false
+	case b.demand.ahead >= unhurriedBelow || b.refill.onBeat:
+		return true
+	}
+	if !b.refill.planned {
+		b.refill.planned = true
+		time.AfterFunc(beat-time.Duration(b.demand.at.UnixNano())%beat, b.refillOnBeat)
+	}
+	return false
+}
+
+func (b *Buffer) refillOnBeat() {
+	b.lock()
+	defer b.unlock()
+	b.refill.planned, b.refill.onBeat = false, true
 }
 
 func (b *Buffer) startRefill() {
-	if b.refill.done != nil {
-		return
-	}
-	// A buffer that nobody has drawn from yet, or a slow one, fetches nothing ahead.
-	if len(b.waiters) == 0 && (b.taken == 0 || b.demand.ahead < 2 || b.demand.at.Sub(b.refill.failedAt) < prefetchPause) {
-		return
-	}
 	// Need ignores what is held: other callers may take that in the meantime.
 	demand := sequence.Demand{Least: 1, Ahead: b.demand.ahead}
 	for _, w := range b.waiters {

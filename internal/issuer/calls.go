@@ -8,6 +8,9 @@ import (
 	"github.com/raftid/raftid/internal/api"
 )
 
+// ForwardPath, with a call's name after it, is where followers post the calls that Answer serves.
+const ForwardPath = cluster.ForwardPath
+
 // answerer is any cluster.Call.
 type answerer interface {
 	Answer(ctx context.Context, n *cluster.Node, body []byte) ([]byte, error)
