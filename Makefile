@@ -51,7 +51,9 @@ image-files:
 	@secret=$$(go run ./cmd/raftid secret) && token=$$(go run ./cmd/raftid secret) && umask 077 && \
 		printf 'RAFTID_SECRET=%s\nRAFTID_TOKEN=%s\n' "$$secret" "$$token" > $@
 
+# With one image built first, the other two come from the cache.
 up: image-files .env ## Run three nodes in Docker
+	$(COMPOSE) build n1
 	$(COMPOSE) up --build --detach
 	$(COMPOSE) exec -T n1 raftid health --wait 60s --server http://n1:7701,http://n2:7701,http://n3:7701
 	@printf '\nThree nodes are ready. The admin token is in .env. Draw an ID:\n\n'
