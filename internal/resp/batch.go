@@ -67,11 +67,8 @@ const (
 	asNone   // and of a missing one
 )
 
+// writeTo writes an answer that has no error.
 func (a answer) writeTo(w *writer) {
-	if a.err != nil {
-		w.failure(a.err)
-		return
-	}
 	switch a.form {
 	case asInteger:
 		w.integer(a.number)
@@ -187,7 +184,11 @@ func (c *conn) settle() {
 		if o.place > copied {
 			c.out.bytes, copied = append(c.out.bytes, others[copied:o.place]...), o.place
 		}
-		o.answer.writeTo(&c.out)
+		if o.answer.err != nil {
+			c.refuse(o.answer.err)
+		} else {
+			o.answer.writeTo(&c.out)
+		}
 	}
 	c.out.bytes = append(c.out.bytes, others[copied:]...)
 	b.ops, b.spare = b.ops[:0], others

@@ -152,7 +152,7 @@ func (c *conn) dispatch(args [][]byte) {
 		err = cmd.run(c, args)
 	}
 	if err != nil {
-		c.out.failure(err)
+		c.refuse(err)
 	}
 	if len(c.out.bytes) >= flushBytes || c.batch.full() {
 		c.flush()

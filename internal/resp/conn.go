@@ -146,7 +146,9 @@ func (c *conn) flush() {
 	if c.server.calls.Err() != nil {
 		c.done = true
 	} else if _, err := c.socket.Write(c.out.bytes); err != nil {
+		// Closed now, since the rest of an EXEC still runs, and must not write after a gap.
 		c.done = true
+		_ = c.socket.Close()
 	}
 	c.out.bytes = c.out.bytes[:0]
 }

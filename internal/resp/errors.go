@@ -68,6 +68,21 @@ func errorText(err error) string {
 	}
 }
 
+// refuse replies with an error, and counts it.
+func (c *conn) refuse(err error) {
+	code := api.AsError(err).Code
+	switch reply, own := errors.AsType[replyError](err); {
+	case reply == errNoAuth || reply == errHelloNoAuth || reply == errWrongPassword:
+		code = api.Unauthorized
+	case strings.HasPrefix(string(reply), string(errOverflow)):
+		code = api.Exhausted
+	case own:
+		code = api.Invalid
+	}
+	c.server.metrics.Refused(door, code)
+	c.out.failure(err)
+}
+
 const excerptBytes = 128
 
 // excerpt is as much of an argument as Redis quotes in an error.

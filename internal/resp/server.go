@@ -14,6 +14,9 @@ import (
 	"github.com/raftid/raftid/internal/metrics"
 )
 
+// door labels this front door's metrics.
+const door = "redis"
+
 // acceptPause follows a failed accept, which is usually a lack of file descriptors.
 const acceptPause = 50 * time.Millisecond
 
@@ -35,9 +38,12 @@ type bounds struct {
 	rest time.Duration
 }
 
+var defaultBounds = bounds{connections: 20_000, authenticate: 30 * time.Second, write: 30 * time.Second, rest: 2 * time.Second}
+
 // Server answers Redis clients.
 type Server struct {
 	issuer   *issuer.Issuer
+	metrics  *metrics.Metrics
 	logger   *slog.Logger
 	version  string
 	started  time.Time
@@ -58,16 +64,16 @@ type Server struct {
 // New returns a Server that is not listening yet.
 func New(config Config) *Server {
 	s := &Server{
-		issuer: config.Issuer, logger: config.Logger, version: config.Version, started: time.Now(),
-		bounds:   bounds{connections: 20_000, authenticate: 30 * time.Second, write: 30 * time.Second, rest: 2 * time.Second},
+		issuer: config.Issuer, metrics: config.Metrics, logger: config.Logger, version: config.Version, started: time.Now(),
+		bounds:   defaultBounds,
 		commands: commandTable(),
 		conns:    map[*conn]struct{}{},
 	}
-	s.latency.incr = config.Metrics.Observer("redis", "incr")
-	s.latency.get = config.Metrics.Observer("redis", "get")
-	s.latency.set = config.Metrics.Observer("redis", "set")
-	s.latency.scan = config.Metrics.Observer("redis", "scan")
-	s.latency.snowflake = config.Metrics.Observer("redis", "snowflake")
+	s.latency.incr = config.Metrics.Observer(door, "incr")
+	s.latency.get = config.Metrics.Observer(door, "get")
+	s.latency.set = config.Metrics.Observer(door, "set")
+	s.latency.scan = config.Metrics.Observer(door, "scan")
+	s.latency.snowflake = config.Metrics.Observer(door, "snowflake")
 	s.closing, s.beginClose = context.WithCancel(context.Background())
 	s.calls, s.endCalls = context.WithCancel(context.Background())
 	return s

@@ -46,12 +46,12 @@ func (c *conn) refresh() {
 }
 
 func (c *conn) become(caller auth.Caller) {
-	known := !c.revoked && (!caller.Anonymous() || c.server.issuer.Open())
+	known := !c.revoked && !caller.Anonymous()
 	c.caller, c.limits = caller, anonymousLimits
 	if known {
 		c.limits = authenticatedLimits
 	}
-	c.admitted = known || !c.revoked && caller.Check(auth.Draw, "") == nil
+	c.admitted = known || !c.revoked && caller.May(auth.Draw, "")
 	if c.admitted {
 		c.authenticateBy = time.Time{}
 	} else if c.authenticateBy.IsZero() {
