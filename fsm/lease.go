@@ -13,7 +13,10 @@ import (
 type Holder [sha256.Size]byte
 
 // HolderOf hashes a secret. Secrets are long and random, so a fast hash will do.
-func HolderOf(secret string) Holder { return sha256.Sum256([]byte(secret)) }
+func HolderOf(secret string) Holder {
+	var onStack [128]byte
+	return sha256.Sum256(append(onStack[:0], secret...))
+}
 
 // lease is a worker ID and its window of ticks, both ends included.
 type lease struct {

@@ -3,6 +3,7 @@ package issuer
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/raftid/raftid/fsm"
 	"github.com/raftid/raftid/internal/api"
@@ -23,7 +24,7 @@ type Incr struct {
 // Incr draws from keys that are all different, side by side. A missing key is created at 1.
 func (s *Issuer) Incr(ctx context.Context, c auth.Caller, incrs []Incr) {
 	const few = 4
-	draws, out := make([]draw, 0, few), make([]drawn, 0, few)
+	draws, out := slices.Grow(make([]draw, 0, few), len(incrs)), slices.Grow(make([]drawn, 0, few), len(incrs))
 	for i := range incrs {
 		d := draw{Name: incrs[i].Name, Count: incrs[i].Count, Kind: drawIncr}
 		if incrs[i].Block {
