@@ -6,7 +6,7 @@ import (
 )
 
 // silenceLimit is how long a leader may go unheard before it counts as gone.
-// It sends a heartbeat every 100 to 200 ms.
+// It sends a heartbeat every 150 to 300 ms.
 const silenceLimit = 700 * time.Millisecond
 
 // contact is what the node last heard from a leader. It is noted as messages

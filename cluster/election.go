@@ -15,6 +15,7 @@ import (
 // others. If a majority has no leader, the one with the best log stands at
 // once. This only decides when an election is held: Raft still runs it.
 const (
+	raftTimeout    = 1500 * time.Millisecond
 	canvassTimeout = 150 * time.Millisecond
 	// ballotTime is how long an election that is under way is left alone.
 	ballotTime = 500 * time.Millisecond

@@ -211,8 +211,7 @@ func (t *Term) AwaitMembers(ctx context.Context, index uint64) (silent []string)
 	n := t.node
 	ctx, cancel := context.WithTimeout(ctx, wordTimeout)
 	defer cancel()
-	// Followers learn that an entry is committed only with the next one.
-	t.commits.Queue(0)
+	t.Announce()
 	members := slices.DeleteFunc(n.members(), func(m member) bool { return m.ID == n.id })
 	confirmed := inParallel(members, func(m member) bool {
 		id, err := post[string](ctx, n.greeter, codec.Lenient, "http://"+m.Address+"/applied", index)

@@ -149,8 +149,9 @@ func (n *Node) startRaft() error {
 	config.LocalID = raft.ServerID(n.id)
 	config.Logger = newRaftLogger(n.log)
 	// Raft's own timers are patient, and only a fallback: see election.go.
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = time.Second, time.Second, time.Second
-	config.CommitTimeout = 200 * time.Millisecond
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = raftTimeout, raftTimeout, raftTimeout
+	// This is how often an idle leader repeats its commit index. See Term.Announce.
+	config.CommitTimeout = 400 * time.Millisecond
 	config.MaxAppendEntries = 32
 	config.ShutdownOnRemove = false
 	config.NoSnapshotRestoreOnStart = true // the state file is the snapshot

@@ -66,6 +66,7 @@ func (t *Term) run() {
 		pause(t.ctx, tick/2)
 		return
 	}
+	t.Announce()
 	t.office = t.node.host.TakeOffice(t)
 	t.node.term.Store(t)
 	t.node.superviseNow.send()
@@ -163,6 +164,10 @@ func (t *Term) CommitAll(ctx context.Context, commands []fsm.Command) ([]fsm.Res
 	}
 	return results, nil
 }
+
+// Announce has the followers apply what has been committed. They learn of a
+// commit only with the next entry, which an idle leader is slow to send.
+func (t *Term) Announce() { t.commits.Queue(0) }
 
 // propose commits one entry. It waits for the outcome for as long as the Term lasts.
 func (t *Term) propose(ctx context.Context, commands []fsm.Command) ([]fsm.Result, error) {

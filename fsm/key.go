@@ -192,7 +192,8 @@ func (c Expire) apply(s *state) (Result, error) {
 func (s *state) expire(q *Sequence) {
 	s.renew(q)
 	s.expiring.Delete(q)
-	s.sequences.Delete(q.Name)
+	delete(s.sequences, q.Name)
+	s.byName.Delete(q.Name)
 	s.byLife.Delete(q.Life)
 	s.dirty.sequences[q.Name] = nil
 }

@@ -25,8 +25,11 @@ const (
 )
 
 // Records are flushed in the background past the first size. Past the second,
-// applying waits for the disk. Other changes wait for the next snapshot.
+// applying waits for the disk. Other changes wait for the next snapshot, unless
+// so many sequences have changed that a later flush would need much memory.
 const (
+	flushSoonSequences = 20_000
+
 	flushSoonBytes = 8 << 20
 	flushNowBytes  = 24 << 20
 )
@@ -44,7 +47,7 @@ func (s *state) urgency() urgency {
 	// A node checks tokens before it has heard from a leader, so a restart must not bring one back.
 	case len(s.dirty.tokens) > 0 || s.records.freshBytes > flushNowBytes:
 		return flushNow
-	case s.records.freshBytes > flushSoonBytes:
+	case s.records.freshBytes > flushSoonBytes || len(s.dirty.sequences) > flushSoonSequences:
 		return flushSoon
 	}
 	return flushLater

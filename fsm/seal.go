@@ -14,7 +14,7 @@ func (f *FSM) Seal() error {
 	s := f.state
 	s.meta.Sealed, s.meta.CreateOff, s.meta.HandedOver = true, true, false
 	s.meta.UnsealedAt, s.meta.HoldersStoppedAt = 0, 0
-	for _, q := range s.sequences.Values() {
+	for _, q := range s.byName.Values() {
 		q.Unsure = true
 		s.renew(q)
 	}
@@ -76,7 +76,7 @@ func (c Unseal) apply(s *state) (Result, error) {
 	}
 	var example string
 	var unsure int
-	s.sequences.Reverse(func(name string, q *Sequence) bool {
+	s.byName.Reverse(func(name string, q *Sequence) bool {
 		if q.Unsure {
 			example, unsure = name, unsure+1
 		}

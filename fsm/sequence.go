@@ -117,7 +117,8 @@ func (s *state) newSequence(name string, definition sequence.Definition, period 
 }
 
 func (s *state) addSequence(q *Sequence) {
-	s.sequences.Set(q.Name, q)
+	s.sequences[q.Name] = q
+	s.byName.Set(q.Name, q)
 	s.byLife.Set(q.Life, q)
 	if q.ExpiresAt != 0 {
 		s.expiring.Set(q)
@@ -126,7 +127,7 @@ func (s *state) addSequence(q *Sequence) {
 
 // sequence returns the named sequence, deleted or not, after expiring it if that is due.
 func (s *state) sequence(name string) *Sequence {
-	q, _ := s.sequences.Get(name)
+	q := s.sequences[name]
 	if q != nil && q.Expired(s.now) {
 		s.expire(q)
 		return nil
@@ -168,8 +169,7 @@ func (s *state) announce(q *Sequence) {
 func (f *FSM) WithSequence(name string, read func(*Sequence)) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	q, _ := f.state.sequences.Get(name)
-	read(q)
+	read(f.state.sequences[name])
 }
 
 // Sequence returns a copy of the named sequence, deleted or not, or nil.
@@ -187,7 +187,7 @@ func (f *FSM) Sequence(name string) (found *Sequence) {
 func (f *FSM) Sequences(from string, visit func(*Sequence) bool) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	f.state.sequences.Ascend(from, func(_ string, q *Sequence) bool { return visit(q) })
+	f.state.byName.Ascend(from, func(_ string, q *Sequence) bool { return visit(q) })
 }
 
 // SequencesByLife is Sequences in the order of creation.

@@ -13,7 +13,8 @@ type state struct {
 	applied uint64
 	meta    Meta
 
-	sequences btree.Map[string, *Sequence]
+	sequences map[string]*Sequence
+	byName    btree.Map[string, *Sequence]
 	byLife    btree.Map[uint64, *Sequence]
 	expiring  *btree.BTreeG[*Sequence]
 
@@ -56,6 +57,7 @@ type Meta struct {
 
 func newState() *state {
 	return &state{
+		sequences: map[string]*Sequence{},
 		expiring: btree.NewBTreeGOptions(func(a, b *Sequence) bool {
 			return cmp.Or(cmp.Compare(a.ExpiresAt, b.ExpiresAt), cmp.Compare(a.Life, b.Life)) < 0
 		}, btree.Options{NoLocks: true}),

@@ -182,7 +182,7 @@ func (b *Buffer) lock() {
 	s := b.open.Swap(emptySegment)
 	used := min(s.taken.Swap(s.Count), s.Count)
 	b.taken += used
-	b.demand.age(b.policy, used)
+	b.demand.age(b.policy, used, used < s.Count || len(b.held) > 0 || b.refill.planned)
 	gone, rest := s.Split(used)
 	if used > 0 {
 		b.last = gone

@@ -26,6 +26,10 @@ var (
 	Cached = &Policy{Horizon: time.Minute, Floor: 1000}
 )
 
+// slowBelow is the estimate under which nothing is fetched ahead. One take a
+// horizon, evenly spaced, stays just under it.
+const slowBelow = 0.6
+
 // demand estimates how many numbers were taken over the last horizon, as a
 // count that decays exponentially.
 type demand struct {
@@ -37,8 +41,9 @@ type demand struct {
 }
 
 // age brings the estimate up to now. used numbers were taken since the last
-// call, at times that nobody noted, and count as evenly spread.
-func (d *demand) age(policy *Policy, used int64) {
+// call, at times that nobody noted, and count as evenly spread. A buffer that
+// is stocked stays so through a lull; its owner closes one that has gone idle.
+func (d *demand) age(policy *Policy, used int64, stocked bool) {
 	now := time.Now()
 	horizons := float64(now.Sub(d.at)) / float64(policy.Horizon)
 	d.at = now
@@ -49,9 +54,9 @@ func (d *demand) age(policy *Policy, used int64) {
 		d.recent += float64(used)
 	}
 	ahead := 0.0
-	if d.recent >= 1 {
+	if recent := max(d.recent, slowBelow); stocked || d.recent >= slowBelow {
 		// Takes come at random, so a small count needs two deviations to spare.
-		ahead = min(d.recent+2*math.Sqrt(d.recent), api.MaxRangeCount)
+		ahead = min(recent+2*math.Sqrt(recent), api.MaxRangeCount)
 	}
 	d.ahead = max(policy.Floor, int64(ahead))
 }

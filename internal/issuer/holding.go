@@ -36,7 +36,8 @@ type holding struct {
 	gone chan struct{}
 
 	// sweptAt is how many numbers had been taken at the last sweep, plus one.
-	sweptAt int64
+	sweptAt    int64
+	idleSweeps int
 }
 
 func (s *Issuer) newHolding(q *fsm.Sequence, key sequence.Key, reserve func(fsm.Reserve) (reservation, error)) (*holding, error) {

@@ -16,6 +16,8 @@ const (
 	sweepEvery = time.Second
 	// surplusSweeps is how many sweeps' worth of demand a buffer may hold.
 	surplusSweeps = 16
+	// idleSweeps is how many sweeps an unused buffer is kept for.
+	idleSweeps = 2
 )
 
 // leader is the Issuer's part in one Term. Its buffers die with it.
@@ -132,7 +134,10 @@ func (l *leader) slowedDown() (slow []*holding) {
 	for _, h := range l.ordered.all() {
 		progress := h.buffer.Progress()
 		taken := progress.Taken + 1 - h.sweptAt
-		if h.sweptAt > 0 && !progress.Refilling && (taken == 0 || progress.Held/surplusSweeps > taken) {
+		if h.idleSweeps++; taken > 0 {
+			h.idleSweeps = 0
+		}
+		if h.sweptAt > 0 && !progress.Refilling && (h.idleSweeps >= idleSweeps || progress.Held/surplusSweeps > taken) {
 			slow = append(slow, h)
 		}
 		h.sweptAt = progress.Taken + 1

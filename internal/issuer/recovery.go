@@ -47,7 +47,10 @@ func (s *Issuer) catchUp(ctx context.Context) error {
 	return nil
 }
 
-var appliedCall = newRead("applied", func(l *leader, _ context.Context, _ none) (uint64, error) { return l.fsm.Applied(), nil })
+var appliedCall = newRead("applied", func(l *leader, _ context.Context, _ none) (uint64, error) {
+	defer l.term.Announce()
+	return l.fsm.Applied(), nil
+})
 
 // Unseal lets a restored cluster issue again.
 func (s *Issuer) Unseal(ctx context.Context, c auth.Caller, asked api.UnsealRequest) (api.UnsealReply, error) {
