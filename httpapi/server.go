@@ -60,7 +60,7 @@ func New(config Config) *http.Server {
 	for _, route := range routes() {
 		s.router.Match(route.methods, route.path, s.handler(route))
 	}
-	return &http.Server{
+	return &http.Server{ // Listener relies on every read having a timeout
 		Handler:           s,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/raftid/raftid/httpapi"
 	"github.com/raftid/raftid/internal/certs"
 )
 
@@ -18,13 +19,16 @@ func (l *listeners) open(config *Config) (err error) {
 			return err
 		}
 	}
-	if l.http, err = listenForClients("--http", config.HTTP, config.Token, secure); err != nil {
+	port, err := listenForClients("--http", config.HTTP, config.Token)
+	if err != nil {
 		return err
 	}
+	l.http = secured(httpapi.Listener(port), secure)
 	if config.Redis != "" {
-		if l.redis, err = listenForClients("--redis", config.Redis, config.Token, secure); err != nil {
+		if port, err = listenForClients("--redis", config.Redis, config.Token); err != nil {
 			return err
 		}
+		l.redis = secured(port, secure)
 	}
 	if l.peer, err = net.Listen("tcp", config.Peer); err != nil {
 		return fmt.Errorf("--peer: %w", err)
@@ -32,7 +36,7 @@ func (l *listeners) open(config *Config) (err error) {
 	return nil
 }
 
-func listenForClients(flag, address, token string, secure *tls.Config) (net.Listener, error) {
+func listenForClients(flag, address, token string) (*net.TCPListener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
@@ -42,13 +46,17 @@ func listenForClients(flag, address, token string, secure *tls.Config) (net.List
 			"set RAFTID_TOKEN (`raftid secret` prints one), or listen on 127.0.0.1", flag, address)
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
-	case secure != nil:
-		return tls.NewListener(listener, secure), nil
 	}
 	return listener, nil
+}
+
+func secured(listener net.Listener, config *tls.Config) net.Listener {
+	if config == nil {
+		return listener
+	}
+	return tls.NewListener(listener, config)
 }
 
 func (l *listeners) close() {
