@@ -55,6 +55,7 @@ func (n *Node) newTerm(r *raft.Raft) *Term {
 	t := &Term{node: n, raft: r, number: r.CurrentTerm()}
 	t.ctx, t.cancel = context.WithCancelCause(n.ctx)
 	t.commits.Send, t.commits.Timeout, t.commits.Limit = t.propose, api.MaxWait, entryBytes
+	t.commits.Linger = 2 * time.Millisecond
 	return t
 }
 

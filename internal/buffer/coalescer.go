@@ -11,6 +11,9 @@ import (
 // one deadline, and this bounds how much of it a late request has lost.
 const batchLifetime = 250 * time.Millisecond
 
+// crowd is the fewest callers that are worth waiting for.
+const crowd = 8
+
 // Coalescer makes concurrent requests share one call, with one call under way
 // at a time. A request only ever rides in a call that is sent after it
 // arrived, which is what keeps ordered numbers in order.
@@ -21,15 +24,23 @@ type Coalescer[Request, Reply any] struct {
 	Timeout time.Duration
 	// Limit bounds the total weight of a call, unless one request exceeds it.
 	Limit int
+	// Linger, if set, is how long a call may wait for a crowd of callers to come
+	// back. Callers that each wait for their last reply otherwise fall into two
+	// groups that take turns, so that each waits for two calls.
+	Linger time.Duration
 
 	mu      sync.Mutex
 	queue   []*batch[Request, Reply]
 	sending bool
+	// awaited counts the callers that a lingering call still waits for, and the last of them closes gathered.
+	awaited  int
+	gathered chan struct{}
 }
 
 type batch[Request, Reply any] struct {
 	requests []Request
 	weight   int
+	callers  int
 	opened   time.Time
 
 	replies []Reply
@@ -67,6 +78,11 @@ func (c *Coalescer[Request, Reply]) Queue(weight int, requests ...Request) Ticke
 	from := len(b.requests)
 	b.requests = append(b.requests, requests...)
 	b.weight += weight
+	b.callers++
+	if c.awaited--; c.gathered != nil && (c.awaited == 0 || len(c.queue) > 1) {
+		close(c.gathered)
+		c.gathered = nil
+	}
 	if !c.sending {
 		c.sending = true
 		go c.drain()
@@ -98,8 +114,27 @@ func (c *Coalescer[Request, Reply]) drain() {
 		ctx, cancel := context.WithDeadline(context.Background(), b.opened.Add(c.Timeout))
 		b.replies, b.err = c.Send(ctx, b.requests)
 		cancel()
+		gathered := c.await(b.callers)
 		close(b.done)
+		if gathered != nil {
+			select {
+			case <-gathered:
+			case <-time.After(c.Linger):
+			}
+		}
 	}
+}
+
+// await returns what is closed when as many callers have come as are about to
+// be answered, or nil if the next call is not to wait for them.
+func (c *Coalescer[Request, Reply]) await(callers int) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.gathered = nil; c.Linger == 0 || callers < crowd || len(c.queue) > 1 {
+		return nil
+	}
+	c.awaited, c.gathered = callers, make(chan struct{})
+	return c.gathered
 }
 
 func (c *Coalescer[Request, Reply]) next() *batch[Request, Reply] {
