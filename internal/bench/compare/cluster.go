@@ -28,6 +28,8 @@ type cluster struct {
 // shape is how a cluster differs from the usual one, which needs a token.
 type shape struct {
 	open, profiled bool
+	// oneThread runs the nodes with GOMAXPROCS=1, which leaves the load generator a core.
+	oneThread bool
 	// network, if set, carries the traffic between the nodes.
 	network *network
 }
@@ -76,6 +78,9 @@ func (s *session) wrap(c *cluster, process *localcluster.Node) *node {
 		http:   bench.Endpoint{Address: process.HTTPAddress(), Token: c.token},
 		redis:  bench.Endpoint{Address: process.RedisAddress(), Token: c.token},
 		client: s.connect(process, c.token),
+	}
+	if c.oneThread {
+		n.Env = append(n.Env, "GOMAXPROCS=1")
 	}
 	if c.profiled {
 		n.profile = profile.Node(must(localcluster.FreeAddress()))

@@ -86,6 +86,7 @@ func measurePeers(s *session) {
 	c := s.startCluster(shape{})
 	w := s.workload(c, bench.Ordered, 1)
 	overHTTP, overRedis := s.draw(w, viaHTTP, c.leader, usual), s.draw(w, viaRedis, c.leader, usual)
+	overClient := s.draw(w, viaClient, c.leader, usual)
 	incr := func(system string) *trial {
 		return s.load(peerCase(system, "INCR", viaRedis, usual, 1), w.Redis(s.startRedis(system).Endpoint))
 	}
@@ -93,9 +94,9 @@ func measurePeers(s *session) {
 	nextval := s.pgbench(postgres, "nextval", peer.NextvalScript, true, usual)
 	unprepared := s.pgbench(postgres, "nextval unprepared", peer.NextvalScript, false, usual)
 	memory, durable := incr(memoryRedis), incr(durableRedis)
-	s.measure(1, overRedis, overHTTP, s.echo(c, w), memory, durable, nextval, unprepared, etcd)
+	s.measure(1, overClient, overRedis, overHTTP, s.echo(c, w), memory, durable, nextval, unprepared, etcd)
 
-	for _, t := range []*trial{overHTTP, overRedis} {
+	for _, t := range []*trial{overHTTP, overRedis, overClient} {
 		s.ratio("ordered over "+t.Via+" / PostgreSQL nextval", t, nextval, report.AtLeast(2))
 		s.ratio("ordered over "+t.Via+" / PostgreSQL nextval unprepared", t, unprepared, none)
 		s.ratio("ordered over "+t.Via+" / etcd counter", t, etcd, report.AtLeast(10))

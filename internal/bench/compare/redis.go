@@ -70,6 +70,7 @@ func (s *session) compareLine(l redisLine, memory, durable report.Target) {
 
 func measureRedis(s *session) {
 	_, line := s.redisLines(s.incr)
+	single := s.startCluster(shape{oneThread: true})
 	for _, spec := range []struct {
 		connections, pipeline int
 		memory, durable       report.Target
@@ -80,8 +81,13 @@ func measureRedis(s *session) {
 		{1, 1, none, report.AtLeast(2)},
 	} {
 		l := line(spec.connections, spec.pipeline)
-		s.measure(1, l.trials()...)
+		load := l.leader.Case
+		load.System = "leader with GOMAXPROCS=1"
+		oneThread := s.incr(load, single.leader.redis)
+		s.measure(1, append(l.trials(), oneThread)...)
 		s.compareLine(l, spec.memory, spec.durable)
+		s.ratio(l.name()+", "+load.System+" / "+memoryRedis, oneThread, l.memory, none)
+		s.ratio(l.name()+", "+load.System+" / "+durableRedis, oneThread, l.durable, none)
 	}
 }
 
