@@ -2,6 +2,7 @@ package issuer
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -11,6 +12,18 @@ import (
 	"github.com/raftid/raftid/internal/auth"
 	"github.com/raftid/raftid/snowflake"
 )
+
+// mintPatience is time enough to get a lease and mint the largest batch. No
+// front door notices a caller hanging up, so without it calls that outrun the
+// layout would pile up, and go on minting for nobody.
+const mintPatience = 10 * time.Second
+
+// noWaiting is a context that has ended.
+var noWaiting = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
 
 // generators has the node's own generator for each namespace that it has minted in.
 type generators struct {
@@ -60,12 +73,29 @@ func (s *Issuer) Snowflakes(ctx context.Context, c auth.Caller, name string, cou
 	if err != nil {
 		return dst, err
 	}
-	ids, err := generator.Append(ctx, dst, int(count))
+	ids, err := mint(ctx, generator, dst, int(count))
 	if err != nil {
 		return dst, cluster.Unavailable(err)
 	}
 	s.counters.snowflakes.Add(uint64(count))
 	return ids, nil
+}
+
+// mint is Append with a bound on its wait. One ID that needs no wait costs no timer.
+func mint(ctx context.Context, generator *snowflake.Generator, dst []int64, count int) ([]int64, error) {
+	if count == 1 {
+		if id, err := generator.Next(noWaiting); !errors.Is(err, context.Canceled) {
+			return append(dst, id), err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, mintPatience)
+	defer cancel()
+	ids, err := generator.Append(ctx, dst, count)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = api.Errorf(api.Unavailable, "this node is asked for snowflakes faster than their layout lets it mint them; "+
+			"ask for fewer, or spread the calls over the nodes")
+	}
+	return ids, err
 }
 
 func (s *Issuer) generator(ctx context.Context, name string) (*snowflake.Generator, error) {
