@@ -3,6 +3,7 @@ package issuer
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/raftid/raftid/cluster"
 	"github.com/raftid/raftid/fsm"
@@ -133,7 +134,11 @@ func checkCreator(c auth.Caller, right auth.Right, name string) error {
 // drawAll settles each of out that is not settled yet. What this node holds is
 // drawn with no allocation, timer or goroutine.
 func (s *Issuer) drawAll(ctx context.Context, draws []draw, out []drawn) {
-	s.drawHeld(ctx, draws, out)
+	if deadline := s.drawHeld(ctx, draws, out); !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
 	s.drawFromLeader(ctx, draws, out)
 	for i := range draws {
 		if !out[i].settled() {
@@ -152,7 +157,9 @@ func (d *draw) detached() draw {
 	return draw{Name: strings.Clone(d.Name), Count: d.Count, Kind: d.Kind, Request: d.Request, Start: d.Start}
 }
 
-func (s *Issuer) drawHeld(ctx context.Context, draws []draw, out []drawn) {
+// drawHeld settles what this node holds the numbers for. If it had to wait, it
+// returns the deadline of that wait, which holds for the rest of the request too.
+func (s *Issuer) drawHeld(ctx context.Context, draws []draw, out []drawn) (deadline time.Time) {
 	l := s.leader.Load()
 	if l != nil && l.term.Enter() {
 		defer l.term.Exit()
@@ -172,9 +179,10 @@ func (s *Issuer) drawHeld(ctx context.Context, draws []draw, out []drawn) {
 	// The lease is checked afterwards: a pause between a check and the take
 	// would let a deposed leader answer.
 	if !tookOrdered || l.term.Leased() {
-		return
+		return time.Time{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, api.MaxWait)
+	deadline = time.Now().Add(api.MaxWait)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	err := l.term.Confirm(ctx)
 	for i := range out {
@@ -184,6 +192,7 @@ func (s *Issuer) drawHeld(ctx context.Context, draws []draw, out []drawn) {
 			}
 		}
 	}
+	return deadline
 }
 
 // drawFromLeader asks the leader about each unsettled draw whose sequence is not known to be cached.
