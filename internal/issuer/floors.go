@@ -107,7 +107,8 @@ func (l *leader) raiseTo(q *fsm.Sequence, floor *api.Floor, headroom int64) (rai
 		if raise.Period > current {
 			return raise, api.Errorf(api.Invalid, "the floor of sequence %q is for %s, which has not begun", floor.Name, floor.Period)
 		}
-		raise.Import.Past = raise.Period < current
+		// The sequence may be ahead of the clock: a restored node has only its own.
+		raise.Import.Past = raise.Period < current || q != nil && raise.Period < q.Period
 	} else if q == nil {
 		raise.Mark = max(raise.Mark, definition.Start-1)
 	}
