@@ -165,7 +165,7 @@ func (t *transport) persist(id raft.ServerID, term uint64, send func() error) er
 
 // send makes one call. A node that cannot write stays silent, so that another
 // is elected. A quick failure is tried again: the pool may hold connections to
-// a process that has since restarted, and a lost vote costs a second.
+// a process that has since restarted, and a lost vote costs a timeout.
 func (t *transport) send(call func() error) error {
 	if err := t.node.config.Dir.Disk.Trouble(); err != nil {
 		return err
