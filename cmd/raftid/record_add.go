@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/raftid/raftid/client"
 	"github.com/raftid/raftid/internal/api"
+	"github.com/raftid/raftid/internal/strictjson"
 )
 
 const (
@@ -167,20 +167,11 @@ func readLines(ctx context.Context, input io.Reader, lines chan<- recordLine) {
 
 func parseRecord(text []byte) (record client.Record, err error) {
 	const want = `each line must be one JSON object like {"key":"order-17","data":{"total":1999}}`
-	// The decoder would replace odd bytes, and so merge different keys.
-	if !utf8.Valid(text) {
-		return record, errors.New("it is not UTF-8")
-	}
 	if text[0] != '{' {
 		return record, errors.New(want)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&record); err != nil {
+	if err := strictjson.Unmarshal(text, &record); err != nil {
 		return record, fmt.Errorf("%w; %s", err, want)
-	}
-	if decoder.InputOffset() < int64(len(text)) {
-		return record, errors.New(want)
 	}
 	return record, nil
 }

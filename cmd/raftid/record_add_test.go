@@ -58,7 +58,10 @@ func TestInputBeyondTheLimitsOfOneCallIsAddedInOrder(t *testing.T) {
 }
 
 func TestLineThatIsNotOneRecordIsRefused(t *testing.T) {
-	for _, line := range []string{`null`, `[{}]`, `{} {}`, `{}}`, `{"key":1}`, `{"key":"a"`, "{\"key\":\"\xff\"}"} {
+	for _, line := range []string{
+		`null`, `[{}]`, `{} {}`, `{}}`, `{"key":1}`, `{"key":"a"`, "{\"key\":\"\xff\"}",
+		`{"key":"a","key":"b"}`, `{"key":"a","KEY":"b"}`, `{"key":"\ud800"}`,
+	} {
 		if record, err := parseRecord([]byte(line)); err == nil {
 			t.Errorf("%q gave %+v", line, record)
 		}

@@ -2,14 +2,18 @@ package floors
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/raftid/raftid/internal/api"
+	"github.com/raftid/raftid/internal/strictjson"
 )
 
 const exportVersion = 1
@@ -24,7 +28,7 @@ type exportLine struct {
 // Write writes floors as JSON Lines, and returns how many there were.
 func Write(w io.Writer, floors iter.Seq2[api.Floor, error]) (count int, err error) {
 	buffered := bufio.NewWriter(w)
-	encoder := json.NewEncoder(buffered)
+	encoder := jsonv1.NewEncoder(buffered)
 	encoder.SetEscapeHTML(false)
 	for floor, err := range floors {
 		if err != nil {
@@ -41,8 +45,8 @@ func Write(w io.Writer, floors iter.Seq2[api.Floor, error]) (count int, err erro
 // readExport also takes values that span lines, as jq writes them.
 func (in *Input) readExport(text string, firstLine int) error {
 	in.System = Raftid
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
+	// Letter case matters as little as it does in a table's header.
+	decoder := jsontext.NewDecoder(strings.NewReader(text), strictjson.Options, json.MatchCaseInsensitiveNames(true))
 	for line, counted := firstLine, 0; ; {
 		rest := strings.TrimLeft(text[decoder.InputOffset():], " \t\n")
 		if rest == "" {
@@ -62,13 +66,13 @@ func (in *Input) readExport(text string, firstLine int) error {
 }
 
 // decodeFloor reads the decoder's next value, which text begins with.
-func decodeFloor(decoder *json.Decoder, text string) (api.Floor, error) {
+func decodeFloor(decoder *jsontext.Decoder, text string) (api.Floor, error) {
 	var line exportLine
-	err := decoder.Decode(&line)
+	err := json.UnmarshalDecode(decoder, &line)
 	if err != nil {
 		// A newer version explains any error, wherever in the value it is stated.
 		var stamp struct{ Version int }
-		if json.NewDecoder(strings.NewReader(text)).Decode(&stamp) == nil {
+		if jsonv1.NewDecoder(strings.NewReader(text)).Decode(&stamp) == nil {
 			line.Version = stamp.Version
 		}
 	}
@@ -78,7 +82,7 @@ func decodeFloor(decoder *json.Decoder, text string) (api.Floor, error) {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the file ends in the middle of a floor; export it again")
 	case err != nil:
-		err = fmt.Errorf(`%w; each line must be a floor such as {"name":"orders","mark":"1000"}`, err)
+		err = fmt.Errorf(`%w; each line must be a floor such as {"name":"orders","mark":"1000"}`, strictjson.Explain(err))
 	case line.Mark == nil:
 		err = fmt.Errorf(`%.140q has no "mark"; give the highest number that it may have issued`, line.Name)
 	}

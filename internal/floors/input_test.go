@@ -99,7 +99,7 @@ func TestFloorsCanBeWrittenByHand(t *testing.T) {
 	for _, text := range []string{
 		"name,mark,period\norders,9007199254740993,\ninvoices,4812,2027\n",
 		"   name   |       mark       | period\n----------+------------------+--------\n orders   | 9007199254740993 |\n invoices |             4812 | 2027\n(2 rows)\n",
-		`{"name":"orders","mark":9007199254740993}` + "\n\n{\n" + `"name":"invoices","mark":"4812","period":"2027"` + "\n}",
+		`{"Name":"orders","MARK":9007199254740993}` + "\n\n{\n" + `"name":"invoices","mark":"4812","period":"2027"` + "\n}",
 	} {
 		wantFloors(t, read(t, text), floor("orders", 9007199254740993), invoices)
 	}
@@ -131,13 +131,16 @@ func TestWhatCannotBeReadExactlyIsRefusedWithItsLine(t *testing.T) {
 		"a,5,1\nb,6,1":                           "header line",
 		"biz_tag,max_id\n":                       "no sequences",
 		" \n":                                    "no sequences",
-		`e":"z","mark":"1"}` + "\n" + line:       "line 1: invalid character",
+		`e":"z","mark":"1"}` + "\n" + line:       "line 1: malformed JSON",
 		`[{"name":"a","mark":"1"}]`:              "each line must be a floor",
 		"title\n" + line + line:                  `line 4: "a" is on line 2 too`,
 		line + line:                              `line 3: "a" is on line 1 too`,
 		line + `{"name":"b"}`:                    `line 3: "b" has no "mark"`,
-		line + `{"name":"b","mark":2.19374e+18}`: "line 3: 2.19374e+18 is not a whole number",
-		line + `{"name":"b","marc":"1"}`:         `line 3: json: unknown field "marc"`,
+		line + `{"name":"b","mark":2.19374e+18}`: `line 3: field "mark": 2.19374e+18 is not a whole number`,
+		line + `{"name":"b","marc":"1"}`:         `line 3: unknown field "marc"`,
+		`{"name":"b","mark":"9","mark":"1"}`:     `line 1: field "mark" is repeated`,
+		`{"name":"b","mark":"9","MARK":"1"}`:     `line 1: field "MARK" is repeated`,
+		`{"version":"1","name":"b","mark":1}`:    `field "version" must be a whole number`,
 		line + `{"name":"b","mark":"12`:          "line 3: the file ends in the middle",
 		line + `{"mark":[1],"version":2}`:        "line 3: the export has version 2",
 		line + `{"name":"\u001b","mark":"1"}`:    `sequence name "\x1b"`,
