@@ -128,6 +128,7 @@ func TestWhatCannotBeReadExactlyIsRefusedWithItsLine(t *testing.T) {
 		tinyid + "a,5,0,0":                       "no ID leaves remainder 0",
 		"biz_type,max_id\na,5":                   "line 1: the column delta is missing",
 		"biz_tag,max_id,max_id\na,5,6":           "max_id is there twice",
+		"name,mark,Increment\na,41,10":           "line 1: a table cannot define a sequence, so the column increment",
 		"a,5,1\nb,6,1":                           "header line",
 		"biz_tag,max_id\n":                       "no sequences",
 		" \n":                                    "no sequences",

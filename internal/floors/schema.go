@@ -22,6 +22,8 @@ type schema struct {
 	name, number string
 	// also lists the other columns that must be there.
 	also []string
+	// unread lists the columns that seem to define a sequence, but would be passed over.
+	unread []string
 	// floor completes a floor whose name is set, from the value in the number column.
 	floor func(f *api.Floor, number int64, r record) error
 }
@@ -29,7 +31,10 @@ type schema struct {
 var schemas = []schema{
 	{system: Leaf, name: "biz_tag", number: "max_id", floor: leafFloor},
 	{system: Tinyid, name: "biz_type", number: "max_id", also: []string{"delta", "remainder"}, floor: tinyidFloor},
-	{system: Raftid, name: "name", number: "mark", floor: plainFloor},
+	{
+		system: Raftid, name: "name", number: "mark", floor: plainFloor,
+		unread: []string{"mode", "start", "increment", "max", "format", "reset", "timezone", "scramble"},
+	},
 }
 
 // leafFloor reads leaf_alloc, whose max_id is the next ID to issue.
@@ -88,6 +93,13 @@ func (s *schema) checkHeader(columns []string) error {
 		}
 		if slices.Contains(columns[first+1:], column) {
 			return fmt.Errorf("the column %s is there twice; remove one", column)
+		}
+	}
+	// A sequence that is created without its definition can never be given it.
+	for _, column := range s.unread {
+		if slices.Contains(columns, column) {
+			return fmt.Errorf(`a table cannot define a sequence, so the column %s would have no effect; remove it and create the sequences first, `+
+				`or write lines such as {"name":"orders","increment":"10","mark":"1001"}`, column)
 		}
 	}
 	return nil
