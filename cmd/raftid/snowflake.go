@@ -125,8 +125,12 @@ Creating it again with a wider --workers range widens that.`,
 	})
 }
 
+// leastEpochMillis, in 1973, is above any year, yyyymmdd or Unix time in
+// seconds, each of which would otherwise pass for an epoch in 1970.
+const leastEpochMillis = 100_000_000_000
+
 func parseEpoch(text string) (time.Time, error) {
-	if millis, err := strconv.ParseInt(text, 10, 64); err == nil {
+	if millis, err := strconv.ParseInt(text, 10, 64); err == nil && (millis == 0 || millis >= leastEpochMillis) {
 		return time.UnixMilli(millis).UTC(), nil
 	}
 	for _, layout := range []string{time.DateOnly, time.RFC3339} {
@@ -134,7 +138,7 @@ func parseEpoch(text string) (time.Time, error) {
 			return epoch, nil
 		}
 	}
-	return time.Time{}, errors.New("write it like 2026-01-01, 2026-01-01T00:00:00Z or 1767225600000")
+	return time.Time{}, errors.New("write it like 2026-01-01, 2026-01-01T00:00:00Z or, in Unix milliseconds, 1767225600000")
 }
 
 func parseWorkers(text string) (*client.WorkerRange, error) {
