@@ -11,8 +11,6 @@ const (
 	idBits = 63
 	// maxTickMillis lets the shortest lease hold more than one tick.
 	maxTickMillis = 1000
-	// lastMillis is the end of the year 9999, the last that RFC 3339 can write.
-	lastMillis = 253402300799999
 )
 
 // Layout says how an ID is made. From the high bits down it holds the ticks
@@ -52,7 +50,7 @@ func (l Layout) check() error {
 		return api.Errorf(api.Invalid, "the bit widths add up to %d; at most %d fit in an ID that is never negative", total, idBits)
 	case l.TickMillis < 1 || l.TickMillis > maxTickMillis:
 		return api.Errorf(api.Invalid, "tick must be from 1ms to 1s, not %dms", l.TickMillis)
-	case l.EpochMillis < 0 || l.EpochMillis > lastMillis:
+	case l.EpochMillis < 0 || l.EpochMillis > api.LastMillis:
 		return api.Errorf(api.Invalid, "epoch must be from 1970 to now, not %s", timeText(l.EpochMillis))
 	case l.FixedDatacenter && l.DatacenterBits == 0:
 		return api.Errorf(api.Invalid, "this layout has no datacenter field; leave datacenter out and give each site its own range of workers")
@@ -75,7 +73,7 @@ func (l Layout) TickAt(unixMillis int64) int64 {
 func (l Layout) MillisAt(tick int64) int64 { return l.EpochMillis + tick*l.TickMillis }
 
 // LastTick returns the last tick in which IDs can be minted.
-func (l Layout) LastTick() int64 { return min(mask(l.TimeBits), l.TickAt(lastMillis)) }
+func (l Layout) LastTick() int64 { return min(mask(l.TimeBits), l.TickAt(api.LastMillis)) }
 
 // LastUsable returns the start of the last tick.
 func (l Layout) LastUsable() time.Time { return api.Time(l.MillisAt(l.LastTick())) }

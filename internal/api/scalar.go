@@ -48,9 +48,9 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// lastMillis is the end of the year 9999, the last that RFC 3339 can write.
-const lastMillis = 253_402_300_799_999
+// LastMillis is the end of the year 9999, the last that RFC 3339 can write.
+const LastMillis = 253_402_300_799_999
 
 // Time converts Unix milliseconds to the time that replies show. A Redis key can
 // be given a later expiry than they can, which must not make its listing fail.
-func Time(unixMillis int64) time.Time { return time.UnixMilli(min(unixMillis, lastMillis)).UTC() }
+func Time(unixMillis int64) time.Time { return time.UnixMilli(min(unixMillis, LastMillis)).UTC() }

@@ -157,9 +157,6 @@ func (s *redisScan) readKeys(ctx context.Context, database *redis.Client, keys [
 
 func isWrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
 
-// lastExpiry is the end of the year 9999, the last time that RFC 3339 can write.
-const lastExpiry = 253402300799999
-
 // add takes a key, its value and what PTTL said of it.
 func (s *redisScan) add(db int, key, value string, life, now int64) error {
 	const missing = -2
@@ -179,7 +176,7 @@ func (s *redisScan) add(db int, key, value string, life, now int64) error {
 	}
 	floor := api.Floor{Name: name, Mark: new(api.Int64(mark)), Redis: true}
 	if life >= 0 {
-		floor.ExpiresAt = api.Time(now + min(life, lastExpiry-now))
+		floor.ExpiresAt = api.Time(now + min(life, api.LastMillis-now))
 	}
 	s.in.Floors = append(s.in.Floors, floor)
 	return nil
