@@ -2,11 +2,7 @@ package main
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -48,32 +44,4 @@ An export holds no records, tokens, snowflake namespaces or scramble keys.
 			Sequences int    `json:"sequences"`
 		}{path, count}, "exported %d sequences to %s", count, path)
 	})
-}
-
-// replaceFile puts what write writes at path, for its owner alone. If anything
-// fails, the file that was there stays.
-func replaceFile(path string, write func(io.Writer) error) error {
-	if old, err := os.Lstat(path); err == nil && !old.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file; name one, or - for the standard output", path)
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.part")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err = write(draft); err == nil {
-		err = draft.Sync()
-	}
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	// The new name survives a power cut only once its directory is synced.
-	directory, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(directory.Sync(), directory.Close())
 }
