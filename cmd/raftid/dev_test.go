@@ -133,3 +133,20 @@ func TestDevNamesABusyPort(t *testing.T) {
 		t.Errorf("%v: %s", err, said)
 	}
 }
+
+func TestDevShowsEachPIDAndWhatToTry(t *testing.T) {
+	var said strings.Builder
+	noError(t, welcome(output{stdout: &said}, []dev.Node{
+		{Name: "n1", PID: 4001, URL: "http://127.0.0.1:9001"},
+		{Name: "n2", PID: 4002, URL: "http://127.0.0.1:9002"},
+	}, ".raftid"))
+	for _, want := range []string{
+		"4001", "kill -9 4002",
+		"curl -X POST http://127.0.0.1:9001/v1/sequences/demo/next",
+		"RAFTID_SERVER=http://127.0.0.1:9001,http://127.0.0.1:9002",
+	} {
+		if !strings.Contains(said.String(), want) {
+			t.Errorf("%q is missing from:\n%s", want, &said)
+		}
+	}
+}

@@ -111,6 +111,28 @@ func TestRestoreRepeatsNothingThatWasIssuedAfterTheBackup(t *testing.T) {
 	d.at(second.URL()).drawAbove(issued["orders"], "orders", 1)
 }
 
+func TestRestoreKeepsTheScrambleKey(t *testing.T) {
+	d := newDrill(t)
+	old := d.layOut("old", 1).Nodes()[0]
+	d.raftid("init", "--data-dir", old.DataDir)
+	d.check(old.Start())
+	d.check(old.WaitReady(d.ctx))
+	app := d.at(old.URL())
+	app.create("tickets", `{"format":"T{seq:3}","scramble":true}`)
+	d.raftid("backup", "raftid.backup", "--server", old.URL())
+	const draw = "POST /v1/sequences/tickets/next?count=400"
+	ids := must[api.IDs](app, draw, "").IDs
+	old.Kill()
+
+	_, restored := d.restore("raftid.backup")
+	d.raftid("unseal", "--server", restored.URL(), "--skip", "400")
+	// With another key, about 160 of these would be repeats.
+	ids = append(ids, must[api.IDs](d.at(restored.URL()), draw, "").IDs...)
+	if slices.Sort(ids); len(slices.Compact(ids)) != 800 {
+		t.Error("an ID was issued twice")
+	}
+}
+
 func TestLoneSurvivorIsRestoredAndOldMembersAreRefused(t *testing.T) {
 	d := newDrill(t)
 	old := d.start("old", 3)
