@@ -117,6 +117,20 @@ func TestImportOnlyRaisesAndHeadroomDoesNotPileUp(t *testing.T) {
 	c.wantNext("new", "5101")
 }
 
+func TestHeadroomThatWouldUseASequenceUpIsRefused(t *testing.T) {
+	t.Parallel()
+	c := startTarget(t)
+	c.create("ticket", `{"format":"T-{seq:3}"}`)
+	const table = "name,mark\nwide,5000\nticket,900\n"
+	before := c.export()
+	_, err := c.apply(table, floors.Options{Headroom: 99})
+	if err == nil || !strings.Contains(err.Error(), `use up sequence "ticket", which has 99 numbers left`) || c.export() != before {
+		t.Fatalf("got %v, and %s", err, c.export())
+	}
+	c.wantActions(table, floors.Options{Headroom: 98}, client.Created, client.Raised)
+	c.wantNext("ticket", "T-999")
+}
+
 func TestARefusalInTheLastRowChangesNothing(t *testing.T) {
 	t.Parallel()
 	c := startTarget(t)

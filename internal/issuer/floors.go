@@ -115,9 +115,15 @@ func (l *leader) raiseTo(q *fsm.Sequence, floor *api.Floor, headroom int64) (rai
 	if err := checkMark(floor.Name, definition, raise.Mark); err != nil {
 		return raise, err
 	}
-	if definition.Mode != api.Gapless {
-		raise.Mark = pass(definition, raise.Mark, headroom)
+	if definition.Mode == api.Gapless {
+		return raise, nil
 	}
+	// No mark can be lowered again, so headroom must not take the last number.
+	if left := definition.Above(raise.Mark, 0).Count; 0 < left && left <= headroom && !raise.Import.Past {
+		return raise, api.Errorf(api.Invalid, "a headroom of %d would use up sequence %q, which has %d numbers left; import it apart, with less",
+			headroom, floor.Name, left)
+	}
+	raise.Mark = pass(definition, raise.Mark, headroom)
 	return raise, nil
 }
 
