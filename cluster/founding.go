@@ -36,7 +36,7 @@ func (n *Node) enter(seeds []string, fromSeeds, fromMembers []answer) error {
 	case len(n.config.Founders) > 0 && n.ClusterID() == "":
 		return n.found(fromSeeds[:len(n.config.Founders)])
 	case len(seeds) == 0:
-		n.notices.wait(n.log, "waiting for `raftid cluster join "+n.config.Advertise+"`; to found a cluster instead, use --peers or `raftid init`")
+		n.notices.wait(n.log, "waiting for `raftid cluster join "+n.config.Advertise+"`; to found a cluster instead, use --peers, or stop this node and run `raftid init` on an empty directory")
 	default:
 		n.notices.wait(n.log, "waiting for a cluster to join"+describeSilence(seeds, fromSeeds))
 	}

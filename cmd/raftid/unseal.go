@@ -96,8 +96,7 @@ func planUnseal(s *session, input *floors.Input, request client.UnsealRequest) (
 	for _, change := range plan.Floors {
 		floored[change.Name] = !change.Past
 		if change.Past && request.Skip == nil {
-			return plan, fmt.Errorf("nothing was changed: the floor of %q is for %s, which is over; give one for its current period, or --skip",
-				change.Name, change.Period)
+			return plan, fmt.Errorf("nothing was changed: the floor of %q is for a period that is over; give one for the current one, or --skip", change.Name)
 		}
 	}
 	plan.Changes = slices.DeleteFunc(plan.Changes, func(change client.Change) bool { return floored[change.Name] })
