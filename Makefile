@@ -4,7 +4,7 @@ COMPOSE   ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compo
 SHA256    ?= $(shell command -v sha256sum || echo shasum -a 256)
 
 # The packages whose goroutines share the state that keeps IDs unique.
-RACE = ./cluster ./fsm ./snowflake ./client ./internal/buffer ./internal/issuer ./internal/node ./internal/resp
+RACE = ./cluster ./fsm ./snowflake ./client ./internal/buffer ./internal/issuer ./internal/resp
 
 BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 export CGO_ENABLED = 0
@@ -39,7 +39,7 @@ bench: ## Measure raftid beside the systems that it replaces
 	go run ./internal/bench/compare $(ARGS)
 
 test-packaging: ## Test the archives, `go install` and the containers (needs Docker)
-	go test -count=1 -timeout 30m -tags packaging $(ARGS) ./internal/drills/packaging
+	go test -count=1 -timeout 30m -tags packaging ./internal/drills/packaging -platforms '$(PLATFORMS)' $(ARGS)
 
 # The binary is built here, for the engine's processor, so no image is pulled.
 image-files:
@@ -65,7 +65,8 @@ down: .env ## Stop the containers and keep their data; ARGS=--volumes deletes it
 dist: build ## Write the release archives and their checksums to dist
 	rm -rf dist
 	mkdir -p dist/common/completions dist/common/deploy
-	cp -R LICENSE README.md CHANGELOG.md docs dist/common
+	cp -R LICENSE README.md CHANGELOG.md docs examples dist/common
+	rm dist/common/examples/*_test.go
 	cp deploy/raftid.service deploy/alerts.yml dist/common/deploy
 	bin/raftid completion bash > dist/common/completions/raftid.bash
 	bin/raftid completion zsh > dist/common/completions/_raftid

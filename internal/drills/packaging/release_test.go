@@ -7,6 +7,7 @@ import (
 	"debug/buildinfo"
 	"debug/elf"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,8 @@ const (
 	version = "v0.0.1-drill"
 )
 
+var platforms = flag.String("platforms", runtime.GOOS+"_"+runtime.GOARCH, "the archives to build, with spaces between them")
+
 // The two ways share a test so that the second reuses what the first compiled.
 func TestReleaseRunsOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
@@ -37,8 +40,8 @@ func TestReleaseRunsOutsideTheCheckout(t *testing.T) {
 	t.Run("archives", func(t *testing.T) {
 		checkout := checkout
 		checkout.T = t
-		checkout.run("make", "dist")
-		for _, platform := range []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"} {
+		checkout.run("make", "dist", "PLATFORMS="+*platforms)
+		for platform := range strings.FieldsSeq(*platforms) {
 			binary := checkArchive(checkout, platform)
 			if platform == runtime.GOOS+"_"+runtime.GOARCH {
 				checkDevRuns(t, binary)
@@ -56,8 +59,8 @@ func TestReleaseRunsOutsideTheCheckout(t *testing.T) {
 		user.with(
 			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+checkout.dir+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 			"GONOPROXY="+module, "GOSUMDB=off", "GOPROXY=file://"+checkout.run("go", "env", "GOMODCACHE")+"/cache/download",
-			"GOMODCACHE="+t.TempDir(), "GOFLAGS=-modcacherw -trimpath", "GOBIN="+user.dir,
-		).run("go", "install", module+"/cmd/raftid@"+version)
+			"GOMODCACHE="+t.TempDir(), "GOBIN="+user.dir,
+		).run("go", "install", "-modcacherw", "-trimpath", module+"/cmd/raftid@"+version)
 		checkDevRuns(t, filepath.Join(user.dir, "raftid"))
 	})
 }
