@@ -61,8 +61,8 @@ func parseFlags() (o options) {
 
 func main() {
 	log.SetFlags(0)
-	if address := os.Getenv(peer.EchoVariable); address != "" {
-		log.Fatal(peer.ServeEcho(address))
+	if err := peer.ServeBare(); err != nil {
+		log.Fatal(err)
 	}
 	if err := run(parseFlags(), flag.Args()); err != nil {
 		log.Fatal("bench: ", err)

@@ -13,11 +13,15 @@ func peerCase(system, call, via string, connections, batch int) report.Case {
 	return report.Case{System: system, Call: call, Via: via, Connections: connections, Batch: batch, Peer: true}
 }
 
+func (s *session) startBare(bare peer.Bare, c *cluster) bench.Endpoint {
+	server := must(bare.Start(s.ctx, s.dir, c.token))
+	s.cleanup(server.Kill)
+	return server.Endpoint
+}
+
 // echo gets the very requests that raftid does.
 func (s *session) echo(c *cluster, w bench.Workload) *trial {
-	server := must(peer.StartEcho(s.ctx, s.dir, c.token))
-	s.cleanup(server.Kill)
-	return s.load(peerCase("bare echo", "counter", viaHTTP, usual, 1), w.HTTP(server.Endpoint))
+	return s.load(peerCase("bare echo", "counter", viaHTTP, usual, 1), w.HTTP(s.startBare(peer.BareEcho, c)))
 }
 
 const (

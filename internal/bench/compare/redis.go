@@ -69,8 +69,8 @@ func (s *session) compareLine(l redisLine, memory, durable report.Target) {
 }
 
 func measureRedis(s *session) {
-	_, line := s.redisLines(s.incr)
-	single := s.startCluster(shape{oneThread: true})
+	c, line := s.redisLines(s.incr)
+	single, bare := s.startCluster(shape{oneThread: true}), s.startBare(peer.BareRESP, c)
 	for _, spec := range []struct {
 		connections, pipeline int
 		memory, durable       report.Target
@@ -84,10 +84,13 @@ func measureRedis(s *session) {
 		load := l.leader.Case
 		load.System = "leader with GOMAXPROCS=1"
 		oneThread := s.incr(load, single.leader.redis)
-		s.measure(1, append(l.trials(), oneThread)...)
+		ceiling := s.incr(peerCase("bare responder", "INCR", redisBenchmark, spec.connections, spec.pipeline), bare)
+		s.measure(1, append(l.trials(), oneThread, ceiling)...)
 		s.compareLine(l, spec.memory, spec.durable)
-		s.ratio(l.name()+", "+load.System+" / "+memoryRedis, oneThread, l.memory, none)
-		s.ratio(l.name()+", "+load.System+" / "+durableRedis, oneThread, l.durable, none)
+		for _, t := range []*trial{oneThread, ceiling} {
+			s.ratio(l.name()+", "+t.System+" / "+memoryRedis, t, l.memory, none)
+			s.ratio(l.name()+", "+t.System+" / "+durableRedis, t, l.durable, none)
+		}
 	}
 }
 
