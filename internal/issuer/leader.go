@@ -16,8 +16,10 @@ const (
 	sweepEvery = time.Second
 	// surplusSweeps is how many sweeps' worth of demand a buffer may hold.
 	surplusSweeps = 16
-	// idleSweeps is how many sweeps an unused buffer is kept for.
-	idleSweeps = 2
+	// An unused buffer is kept for idleSweeps, or for stockedSweeps if it holds
+	// numbers. Among thousands of sequences some are always in a lull, and each
+	// that has to be stocked again makes several calls wait for a commit.
+	idleSweeps, stockedSweeps = 2, 4
 )
 
 // leader is the Issuer's part in one Term. Its buffers die with it.
@@ -137,7 +139,8 @@ func (l *leader) slowedDown() (slow []*holding) {
 		if h.idleSweeps++; taken > 0 {
 			h.idleSweeps = 0
 		}
-		if h.sweptAt > 0 && !progress.Refilling && (h.idleSweeps >= idleSweeps || progress.Held/surplusSweeps > taken) {
+		idle := h.idleSweeps >= stockedSweeps || h.idleSweeps >= idleSweeps && progress.Held == 0
+		if h.sweptAt > 0 && !progress.Refilling && (idle || progress.Held/surplusSweeps > taken) {
 			slow = append(slow, h)
 		}
 		h.sweptAt = progress.Taken + 1

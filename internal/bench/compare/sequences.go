@@ -7,10 +7,14 @@ import (
 	"github.com/raftid/raftid/internal/bench/report"
 )
 
-// overSequences returns the trial of the first count sequences of a workload.
-// Buffers follow recent demand, which ends during the other cases' turns, so
-// each round warms up for twice its length.
-func (s *session) overSequences(n *node, w bench.Workload, count int, skewed bool) *trial {
+// Buffers follow recent demand, which ends during the other cases' turns. Each
+// sequence then waits for a few commits before it counts as busy, which for
+// thousands of them takes stockingRounds.
+const stockingRounds = 6
+
+// overSequences returns the trial of the first count sequences of a workload,
+// with a warm-up of some rounds' length.
+func (s *session) overSequences(n *node, w bench.Workload, count int, skewed bool, warmup int) *trial {
 	w.Names, w.Skewed = w.Names[:count], skewed
 	name := counted(string(w.Kind)+" x %s", count)
 	if skewed {
@@ -19,7 +23,7 @@ func (s *session) overSequences(n *node, w bench.Workload, count int, skewed boo
 	open := w.HTTP(n.http)
 	t := s.draw(w, viaHTTP, n, usual).as(name)
 	t.run = func(length time.Duration) (bench.Result, error) {
-		return bench.Run(s.ctx, bench.Load{Open: open, Connections: usual, Warmup: 2 * length, Duration: length})
+		return bench.Run(s.ctx, bench.Load{Open: open, Connections: usual, Warmup: time.Duration(warmup) * length, Duration: length})
 	}
 	return t
 }
@@ -38,12 +42,18 @@ func measureSequences(s *session) {
 		w = bench.NewWorkload(bench.Ordered, all)
 		s.figure("sequences created a second", float64(all)/timed(func() { check(w.Create(s.ctx, creator)) }), "", none)
 	})
-	one, busy := s.overSequences(c.leader, w, 1, false), s.overSequences(c.leader, w, tenth, false)
-	busySkewed := s.overSequences(c.leader, w, tenth, true)
-	most, mostSkewed := s.overSequences(c.leader, w, all, false), s.overSequences(c.leader, w, all, true)
-	s.measure(1, one, busy, busySkewed, most, mostSkewed)
+	one, busy := s.overSequences(c.leader, w, 1, false, 2), s.overSequences(c.leader, w, tenth, false, stockingRounds)
+	busySkewed := s.overSequences(c.leader, w, tenth, true, 2)
+	most, mostSkewed := s.overSequences(c.leader, w, all, false, 2), s.overSequences(c.leader, w, all, true, 2)
+	waking := s.overSequences(c.leader, w, tenth, false, 0).as(busy.Call + ", from idle")
+	run := waking.run
+	waking.run = func(length time.Duration) (bench.Result, error) {
+		s.sleep(stockingRounds * length)
+		return run(length)
+	}
+	s.measure(1, one, busy, busySkewed, most, mostSkewed, waking)
 	s.ratio(busy.Call+" / one", busy, one, report.AtLeast(0.7))
-	for _, t := range []*trial{busySkewed, most, mostSkewed} {
+	for _, t := range []*trial{waking, busySkewed, most, mostSkewed} {
 		s.ratio(t.Call+" / one", t, one, none)
 	}
 
@@ -57,7 +67,7 @@ func measureSequences(s *session) {
 	s.figure(with+"ready after kill -9", s.restart(c.nodes[2]), "s", report.AtMost(2))
 
 	cached := s.workload(c, bench.Cached, tenth)
-	oneCached, busyCached := s.overSequences(c.leader, cached, 1, false), s.overSequences(c.leader, cached, tenth, false)
+	oneCached, busyCached := s.overSequences(c.leader, cached, 1, false, 2), s.overSequences(c.leader, cached, tenth, false, 2)
 	s.measure(1, oneCached, busyCached)
 	s.ratio(busyCached.Call+" / one", busyCached, oneCached, report.AtLeast(0.7))
 }
