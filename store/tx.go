@@ -64,21 +64,20 @@ func (t *Tx) getSealed(name Bucket, key []byte) []byte {
 }
 
 // Put copies value into the bucket. Many keys are best put in rising order.
-func (t *Tx) Put(name Bucket, key, value []byte) error {
+// A page is left only the room for its values to grow a little, since a write
+// holds every page that it touches in memory.
+func (t *Tx) Put(name Bucket, key, value []byte) error { return t.put(name, key, value, 0.8) }
+
+// Append is Put for a bucket whose pages are never inserted into, and so are best left full.
+func (t *Tx) Append(name Bucket, key, value []byte) error { return t.put(name, key, value, 1) }
+
+func (t *Tx) put(name Bucket, key, value []byte, fill float64) error {
 	bucket, err := t.writing(name)
 	if err != nil {
 		return err
 	}
+	bucket.FillPercent = fill
 	return bucket.Put(key, seal(key, value))
-}
-
-// Append is Put for a bucket whose pages are never inserted into, and so are best left full.
-func (t *Tx) Append(name Bucket, key, value []byte) error {
-	if err := t.Put(name, key, value); err != nil {
-		return err
-	}
-	t.buckets[name].FillPercent = 1
-	return nil
 }
 
 // Delete removes a key, if it is there.

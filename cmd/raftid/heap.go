@@ -1,14 +1,26 @@
 package main
 
-import "runtime"
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
 
-// heapFloorBytes is memory that a node allocates and never touches. A node's
-// live heap is a few megabytes, which under load Go would collect dozens of
-// times a second; counting this as live, it waits for that much more garbage.
-const heapFloorBytes = 12 << 20
+const (
+	// garbagePercent is half of Go's default, so that a node with many sequences
+	// does not need twice their memory.
+	garbagePercent = 50
+	// heapFloorBytes is memory that a node allocates and never touches. A small
+	// node's live heap is a few megabytes, which under load Go would collect dozens
+	// of times a second; counting this as live, it waits for more garbage.
+	heapFloorBytes = 28 << 20
+)
 
-// withHeapFloor runs serve with the floor in place.
-func withHeapFloor(serve func() error) error {
-	defer runtime.KeepAlive(make([]byte, heapFloorBytes))
+// withTunedHeap runs serve with these settings, unless the operator has set GOGC.
+func withTunedHeap(serve func() error) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(garbagePercent)
+		defer runtime.KeepAlive(make([]byte, heapFloorBytes))
+	}
 	return serve()
 }

@@ -83,7 +83,7 @@ Secrets come from the environment or from files, never from the command line:
 		config.Logger = logging.New(cmd.ErrOrStderr(), level, *logJSON)
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
-		return withHeapFloor(func() error { return node.Run(ctx, config) })
+		return withTunedHeap(func() error { return node.Run(ctx, config) })
 	}
 	return cmd
 }
