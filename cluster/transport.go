@@ -131,7 +131,16 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress,
 	if isHeartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0; isHeartbeat {
 		return send()
 	}
-	return t.persist(id, request.Term, send)
+	repeated := false
+	return t.persist(id, request.Term, func() error {
+		// An outdated commit index would have the follower take itself to be
+		// caught up. Zero says nothing, and a message with the newer one follows.
+		if repeated && t.node.raft.Load().CommitIndex() > request.LeaderCommitIndex {
+			request.LeaderCommitIndex = 0
+		}
+		repeated = true
+		return send()
+	})
 }
 
 // InstallSnapshot holds a failure back until the follower is there again, for the same reason.
