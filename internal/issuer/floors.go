@@ -101,14 +101,16 @@ func (l *leader) raiseTo(q *fsm.Sequence, floor *api.Floor, headroom int64) (rai
 	}
 	if floor.Period != "" {
 		current := raise.Period
+		if q != nil {
+			current = max(current, q.Period) // a restored node has only its own clock, which may be behind
+		}
 		if raise.Period, err = definition.ParsePeriod(floor.Period); err != nil {
 			return raise, about(floor.Name, err)
 		}
 		if raise.Period > current {
 			return raise, api.Errorf(api.Invalid, "the floor of sequence %q is for %s, which has not begun", floor.Name, floor.Period)
 		}
-		// The sequence may be ahead of the clock: a restored node has only its own.
-		raise.Import.Past = raise.Period < current || q != nil && raise.Period < q.Period
+		raise.Import.Past = raise.Period < current
 	} else if q == nil {
 		raise.Mark = max(raise.Mark, definition.Start-1)
 	}

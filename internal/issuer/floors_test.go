@@ -42,4 +42,11 @@ func TestAFloorForAPeriodThatItsSequenceHasLeftCancelsNoSkip(t *testing.T) {
 	if _, err := n.Client().Unseal(ctx, client.UnsealRequest{}); !errors.Is(err, api.Invalid) {
 		t.Errorf("with no floor for the day that it issues in, unsealing gave %v", err)
 	}
+	_, err = n.Client().Import(ctx, client.ImportRequest{Floors: []api.Floor{{Name: "daily", Period: "2030-03-02", Mark: new(api.Int64(700))}}})
+	must(t, err)
+	_, err = n.Client().Unseal(ctx, client.UnsealRequest{})
+	must(t, err)
+	if got, err := n.Client().Sequence("daily").Texts(ctx, 1); err != nil || got[0] != "20300302-701" {
+		t.Errorf("after a floor for that day it issued %q (%v)", got, err)
+	}
 }

@@ -16,9 +16,9 @@ const (
 	sweepEvery = time.Second
 	// surplusSweeps is how many sweeps' worth of demand a buffer may hold.
 	surplusSweeps = 16
-	// An unused buffer is kept for idleSweeps, or for stockedSweeps if it holds
-	// numbers. Among thousands of sequences some are always in a lull, and each
-	// that has to be stocked again makes several calls wait for a commit.
+	// An unused buffer is kept for idleSweeps, or for stockedSweeps if it holds too
+	// few numbers to count as surplus. Among thousands of sequences some are always in
+	// a lull, and stocking one again makes several calls wait for a commit.
 	idleSweeps, stockedSweeps = 2, 4
 )
 
