@@ -16,9 +16,9 @@ const (
 	heapFloorBytes = 28 << 20
 )
 
-// withTunedHeap runs serve with these settings, unless the operator has set GOGC.
+// withTunedHeap runs serve with these settings, unless the operator has chosen others.
 func withTunedHeap(serve func() error) error {
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(garbagePercent)
 		defer runtime.KeepAlive(make([]byte, heapFloorBytes))
 	}
