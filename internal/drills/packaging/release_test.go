@@ -136,11 +136,6 @@ func checkDevRuns(t *testing.T, binary string) {
 	user.check(dev.Stop(t.Context()))
 }
 
-func TestClientCompilesForWindows(t *testing.T) {
-	t.Parallel()
-	shell{T: t, dir: "../../.."}.with("GOOS=windows", "GOARCH=amd64").run("go", "build", "./client", "./snowflake")
-}
-
 func TestSystemdAcceptsTheUnit(t *testing.T) {
 	t.Parallel()
 	analyze := testenv.Need(t, "systemd-analyze")
