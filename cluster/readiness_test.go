@@ -1,7 +1,10 @@
 package cluster_test
 
 import (
+	"errors"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,8 +15,9 @@ import (
 func TestANodeThatWasAwayIsNotReadyUntilItHasCaughtUp(t *testing.T) {
 	t.Parallel()
 	c := nodetest.Start(t, 3)
-	leader, away := c.Leader(), c.Follower()
+	away := c.Follower()
 	away.Stop()
+	leader := c.Leader()
 	numbers := leader.Client().SequenceFrom("s", 1)
 	_, err := numbers.Next(t.Context())
 	must(t, err)
@@ -23,19 +27,30 @@ func TestANodeThatWasAwayIsNotReadyUntilItHasCaughtUp(t *testing.T) {
 	}
 	time.Sleep(300 * time.Millisecond) // for the leader to try that message again
 
-	reached, release := make(chan struct{}), make(chan struct{})
-	hold := sync.OnceFunc(func() { close(reached); <-release })
+	var writing atomic.Bool
+	release := make(chan struct{})
+	letGo := sync.OnceFunc(func() { close(release) })
+	defer letGo()
 	away.Config.Seams.BeforeWrite = func(step string) error {
 		if step == "log" {
-			hold()
+			writing.Store(true)
+			<-release
 		}
 		return nil
 	}
 	away.Start()
-	<-reached
+	nodetest.Eventually(t, func() error {
+		if !writing.Load() {
+			return errors.New("no entry has arrived")
+		}
+		if err := away.Ready(); err != nil && !strings.Contains(err.Error(), "catching up") {
+			return err
+		}
+		return nil
+	})
 	if away.Ready() == nil {
 		t.Error("it is ready before it has stored any of the entries that it missed")
 	}
-	close(release)
+	letGo()
 	c.WaitReady()
 }
