@@ -127,7 +127,8 @@ func measureRecords(s *session) {
 	s.measure(1, append(append(many, one...), batch, luaBatch)...)
 
 	s.ratio("single records, 50 clients / PostgreSQL", many[0], many[1], report.AtLeast(5))
-	s.ratio("batches of 100, 50 clients / "+durableRedis, batch, luaBatch, report.AtLeast(2))
+	s.ratio("batches of 100, 50 clients / "+durableRedis+", one record a script", batch, many[2], report.AtLeast(2))
+	s.ratio("batches of 100, 50 clients / "+durableRedis+", 100 records a script", batch, luaBatch, report.AtLeast(2))
 	s.ratio("single records, 50 clients / "+durableRedis, many[0], many[2], none)
 	s.ratio("single records, one client / PostgreSQL", one[0], one[1], none)
 	s.ratio("single records, one client / "+durableRedis, one[0], one[2], none)
