@@ -13,14 +13,13 @@ import (
 // ErrClosed is what a closed Buffer answers.
 var ErrClosed = errors.New("buffer is closed")
 
-// Reserve fetches numbers that nobody else holds, above all those it fetched
-// before. A Buffer runs one call at a time, on a goroutine of its own, and the
-// call must end in bounded time. It fails with api.Exhausted if fewer than
-// demand.Least remain.
+// Reserve fetches numbers that nobody else holds. A Buffer runs one call at a
+// time, on a goroutine of its own, and the call must end in bounded time. It
+// fails with api.Exhausted if fewer than demand.Least remain.
 type Reserve func(demand sequence.Demand) (sequence.Range, error)
 
-// Buffer hands out reserved numbers in rising order, each at most once. It
-// keeps no goroutine or timer while it is not refilling.
+// Buffer hands out numbers in the order that they were reserved, each at most
+// once. It keeps no goroutine or timer while it is not refilling.
 type Buffer struct {
 	// open is the part of the numbers that callers take without the lock.
 	open atomic.Pointer[segment]
@@ -29,7 +28,7 @@ type Buffer struct {
 	reserve Reserve
 
 	mu      sync.Mutex
-	held    []sequence.Range // rising, and above open
+	held    []sequence.Range // in order, after open
 	waiters []*waiter
 	demand  demand
 	refill  refill

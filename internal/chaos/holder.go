@@ -86,7 +86,10 @@ func (o *holder) record(source history.Source, reports io.ReadCloser, drained ch
 			h.history.Report(n.minted(h, source, r.Snowflakes))
 			o.snowflakes.Add(int64(r.Count))
 		default:
-			cachedSequence.stream(h).Add(source, history.Untimed, r.Cached...)
+			// These span many ranges, and one from another node may be lower.
+			for _, run := range r.Cached {
+				cachedSequence.stream(h).Add(source, history.Untimed, run)
+			}
 		}
 		o.ids.Add(int64(r.Count))
 	}
