@@ -199,33 +199,3 @@ func TestEveryRouteOnARealNode(t *testing.T) {
 		}
 	})
 }
-
-// Each node grants ranges from its own buffer, so the next node's may be lower.
-func TestCachedNumbersFallOnlyOnAMoveToAnotherNode(t *testing.T) {
-	t.Parallel()
-	cluster := nodetest.Start(t, 3)
-	first, second := cluster.Follower(), cluster.Leader()
-	busy := createSequence(t, second.Client(), "s", client.SequenceSpec{Mode: client.Cached})
-	for range 10 {
-		_, err := busy.Texts(t.Context(), 10_000)
-		noError(t, err)
-	}
-
-	s := connectTo(t, first.URL, second.URL).Sequence("s")
-	ids, err := s.Batch(t.Context(), 1)
-	noError(t, err)
-	first.Stop()
-	falls := 0
-	for range 20_000 {
-		id, err := s.Next(t.Context())
-		noError(t, err)
-		if id < ids[len(ids)-1] {
-			falls++
-		}
-		ids = append(ids, id)
-	}
-	slices.Sort(ids)
-	if repeats := len(ids) - len(slices.Compact(ids)); repeats > 0 || falls > 1 {
-		t.Errorf("%d repeats and %d falls after one move", repeats, falls)
-	}
-}

@@ -44,10 +44,10 @@ func (s *Sequence) Delete(ctx context.Context, force bool) error {
 func (c *Client) dropSequence(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for h := range c.holders {
-		if s, ok := h.(*Sequence); ok && s.name == name {
-			s.drop()
-		}
+	plain := c.handleLocked(sequenceKey{name: name})
+	plain.drop()
+	for _, s := range plain.withStart {
+		s.drop()
 	}
 }
 

@@ -9,16 +9,17 @@ import (
 	"github.com/raftid/raftid/internal/sequence"
 )
 
-// startBuffer serves the sequence from a buffer, beginning with first.
-func (s *Sequence) startBuffer(first grant) error {
+// startBuffer serves the sequence from a buffer, beginning with first. drops is
+// the handle's count from before first was asked for.
+func (s *Sequence) startBuffer(first grant, drops int64) error {
 	c := s.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return ErrClosed
 	}
-	// Another call may have heard from a new cluster since first arrived.
-	if first.clusterID == c.clusterID || first.clusterID == "" {
+	// Another call may have advanced the sequence, or heard from a new cluster, meanwhile.
+	if s.drops.Load() == drops && (first.clusterID == c.clusterID || first.clusterID == "") {
 		source := &prefetcher{sequence: s, first: first.Range, ceiling: api.MaxRangeCount}
 		s.held.Store(buffer.New(buffer.Cached, source.reserve))
 		c.holders[s] = struct{}{}

@@ -20,6 +20,10 @@ type Sequence struct {
 
 	client *Client
 	sequenceKey
+	// withStart lists, in the handle without a start, the name's other handles.
+	// The client's mu guards it.
+	withStart []*Sequence
+
 	ranges buffer.Coalescer[int64, share[sequence.Range]]
 	texts  buffer.Coalescer[int64, share[[]string]]
 }
@@ -46,15 +50,28 @@ func (c *Client) SequenceFrom(name string, start int64) *Sequence {
 }
 
 func (c *Client) handle(key sequenceKey) *Sequence {
-	known, ok := c.sequences.Load(key)
-	if !ok {
-		s := &Sequence{client: c, sequenceKey: key}
-		s.held.Store(noBuffer)
-		s.ranges.Send, s.ranges.Timeout, s.ranges.Limit = s.sendRanges, c.timeout, api.MaxRangeCount
-		s.texts.Send, s.texts.Timeout, s.texts.Limit = s.sendTexts, c.timeout, api.MaxCount
-		known, _ = c.sequences.LoadOrStore(key, s)
+	if known, ok := c.sequences.Load(key); ok {
+		return known.(*Sequence)
 	}
-	return known.(*Sequence)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.handleLocked(key)
+}
+
+func (c *Client) handleLocked(key sequenceKey) *Sequence {
+	if known, ok := c.sequences.Load(key); ok {
+		return known.(*Sequence)
+	}
+	s := &Sequence{client: c, sequenceKey: key}
+	s.held.Store(noBuffer)
+	s.ranges.Send, s.ranges.Timeout, s.ranges.Limit = s.sendRanges, c.timeout, api.MaxRangeCount
+	s.texts.Send, s.texts.Timeout, s.texts.Limit = s.sendTexts, c.timeout, api.MaxCount
+	if key.start != "" {
+		plain := c.handleLocked(sequenceKey{name: key.name})
+		plain.withStart = append(plain.withStart, s)
+	}
+	c.sequences.Store(key, s)
+	return s
 }
 
 // Next returns the next number. It refuses a formatted sequence, which needs

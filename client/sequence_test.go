@@ -175,6 +175,34 @@ func TestCachedSequenceOutlastsAnOutageAndRecovers(t *testing.T) {
 	}
 }
 
+// Each node grants ranges from its own buffer, so the next node's may be lower.
+func TestCachedNumbersFallOnlyOnAMoveToAnotherNode(t *testing.T) {
+	const high = 1 << 40
+	first, second := newMockCounter(api.Cached), newMockCounter(api.Cached)
+	first.next = high
+	s := connectTo(t, serveMock(t, first), serveMock(t, second)).Sequence("s")
+	var ids []int64
+	for round := range 3000 {
+		batch, err := s.Batch(t.Context(), 1+round%7)
+		noError(t, err)
+		if ids = append(ids, batch...); round == 10 {
+			first.locked(func() { first.refuse = api.Unavailable })
+		}
+	}
+
+	moved := slices.IndexFunc(ids, func(id int64) bool { return id < high })
+	if moved < 1 {
+		t.Fatalf("the second node's numbers begin at index %d", moved)
+	}
+	for counter, part := range map[*mockCounter][]int64{first: ids[:moved], second: ids[moved:]} {
+		counter.locked(func() {
+			if !slices.IsSorted(part) || len(slices.Compact(part)) != len(part) || part[len(part)-1] >= counter.next {
+				t.Errorf("the numbers below %d fall, repeat or were not granted", counter.next)
+			}
+		})
+	}
+}
+
 func TestNewClusterVoidsWhatIsHeld(t *testing.T) {
 	counter, c, s := mockSequence(t, api.Cached)
 	const restoredAt = 1 << 40
@@ -208,6 +236,33 @@ func TestAdvanceDropsTheClientsOwnNumbers(t *testing.T) {
 		if id, err := handle.Next(t.Context()); id <= 1_000_000 || err != nil {
 			t.Errorf("got %d, %v", id, err)
 		}
+	}
+}
+
+func TestAdvanceVoidsAFirstRangeThatIsOnItsWay(t *testing.T) {
+	counter := newMockCounter(api.Cached)
+	granted, advanced := make(chan struct{}), make(chan struct{})
+	var held atomic.Bool
+	c := connectTo(t, serveMock(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		counter.ServeHTTP(w, r) // a short reply leaves only when the handler returns
+		if r.URL.Query().Has("count") && held.CompareAndSwap(false, true) {
+			close(granted)
+			<-advanced
+		}
+	})))
+	s := c.SequenceFrom("s", 1)
+	// The caller leaves, so its range would be the next caller's.
+	ctx, leave := context.WithCancel(t.Context())
+	go func() { <-granted; leave() }()
+	if _, err := s.Batch(ctx, 10); !errors.Is(err, context.Canceled) {
+		t.Errorf("the first call ended with %v", err)
+	}
+	counter.locked(func() { counter.next = 1_000_001 })
+	_, err := c.Sequence("s").Advance(t.Context(), 1_000_000)
+	close(advanced)
+	noError(t, err)
+	if id, err := s.Next(t.Context()); id <= 1_000_000 || err != nil {
+		t.Errorf("got %d, %v", id, err)
 	}
 }
 

@@ -76,9 +76,10 @@ func (s *Sequence) sendRanges(ctx context.Context, counts []int64) ([]share[sequ
 		if s.held.Load() != noBuffer {
 			return sequence.Range{}, errCached
 		}
+		drops := s.drops.Load()
 		got, err := s.fetchRange(ctx, count)
 		if err == nil && got.mode == api.Cached {
-			err = cmp.Or(s.startBuffer(got), errCached)
+			err = cmp.Or(s.startBuffer(got, drops), errCached)
 		}
 		return got.Range, err
 	}, sequence.Range.Split), nil
