@@ -29,7 +29,7 @@ func sequenceCreateCommand() *cobra.Command {
 
 Modes:
   ordered  a later request gets a larger number, on whichever node
-  cached   unique and fastest, but rising only on each node or Go client
+  cached   unique and fastest, but rising only on each node
   gapless  1, 2, 3 with no hole; numbers are taken with "raftid record add"
 
 A format is text with {seq} or {seq:WIDTH} once, and any of {yyyy}, {yy}, {mm},

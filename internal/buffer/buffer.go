@@ -19,7 +19,8 @@ var ErrClosed = errors.New("buffer is closed")
 type Reserve func(demand sequence.Demand) (sequence.Range, error)
 
 // Buffer hands out numbers in the order that they were reserved, each at most
-// once. It keeps no goroutine or timer while it is not refilling.
+// once, so they rise if the reservations do. It keeps no goroutine or timer
+// while it is not refilling.
 type Buffer struct {
 	// open is the part of the numbers that callers take without the lock.
 	open atomic.Pointer[segment]
@@ -115,7 +116,7 @@ func (b *Buffer) Take(ctx context.Context, count int64) (sequence.Range, error) 
 
 // Progress is how far a Buffer has got.
 type Progress struct {
-	// Taken counts the numbers handed out, and Last ends with the highest of them.
+	// Taken counts the numbers handed out, and Last ends with the newest of them.
 	Taken int64
 	Last  sequence.Range
 	// Held counts the numbers that are left, and Run those that can be taken
@@ -222,7 +223,7 @@ func (b *Buffer) unlock() {
 }
 
 // cut takes count consecutive numbers from held. Ranges that are too short
-// are abandoned once a later one is used, since numbers must rise.
+// are abandoned once a later one is used, to keep the order.
 func (b *Buffer) cut(count int64) (sequence.Range, bool) {
 	i := slices.IndexFunc(b.held, func(r sequence.Range) bool { return r.Count >= count })
 	if i < 0 || b.closed {
