@@ -151,7 +151,9 @@ func (s *Sequence) All(ctx context.Context) iter.Seq2[int64, error] {
 					return
 				}
 			}
-			want = min(2*run.Count, api.MaxCount)
+			if want = min(2*run.Count, api.MaxCount); s.drops.Load() != drops {
+				want = 1
+			}
 		}
 	}
 }

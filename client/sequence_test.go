@@ -266,6 +266,20 @@ func TestAdvanceVoidsAFirstRangeThatIsOnItsWay(t *testing.T) {
 	}
 }
 
+func TestALoopThatAdvancesSkipsNoOrderedNumber(t *testing.T) {
+	_, _, s := mockSequence(t, api.Ordered)
+	var ids []int64
+	for id, err := range s.All(t.Context()) {
+		noError(t, err)
+		_, err = s.Advance(t.Context(), id)
+		noError(t, err)
+		if ids = append(ids, id); len(ids) == 10 {
+			break
+		}
+	}
+	wantOneTo(t, 10, ids)
+}
+
 func TestCloseEndsWaitingAndLaterCalls(t *testing.T) {
 	for _, mode := range bufferedModes {
 		counter, c, s := mockSequence(t, mode)
