@@ -127,7 +127,7 @@ func Ratio(name string, value, base float64, target Target) Figure {
 func RateRatio(name string, row, base Row, target Target) Figure {
 	figure := Ratio(name, row.Rate, base.Rate, target)
 	figure.Problem = cmp.Or(row.Problem, base.Problem, figure.Problem)
-	figure.PeerWins = base.Peer && figure.Problem == "" && row.Rate < base.Rate
+	figure.PeerWins = base.Peer && !row.Peer && figure.Problem == "" && row.Rate < base.Rate
 	return figure
 }
 

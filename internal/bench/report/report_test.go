@@ -90,7 +90,11 @@ func TestFillChangesOnlyWhatIsBetweenTheMarkers(t *testing.T) {
 	}
 	peer := rowOf(2000)
 	peer.Peer = true
-	groups := []Group{{Name: "g", Rows: []Row{rowOf(1000)}, Figures: []Figure{RateRatio("a|b", rowOf(1000), peer, AtLeast(1))}}}
+	groups := []Group{{Name: "g", Rows: []Row{rowOf(1000)}, Figures: []Figure{
+		RateRatio("a|b", rowOf(1000), peer, AtLeast(1)),
+		RateRatio("lost", rowOf(500), peer, Target{}),
+		RateRatio("won", rowOf(6000), peer, Target{}),
+	}}}
 	fill := func(page string, groups []Group) string {
 		filled, err := Fill(page, groups, []string{"soak"})
 		if err != nil {
@@ -99,9 +103,14 @@ func TestFillChangesOnlyWhatIsBetweenTheMarkers(t *testing.T) {
 		return filled
 	}
 	page := fill(string(manual), groups)
-	// Once among the targets, and once where a peer wins.
-	if line := `| g: a\|b | 0.5x | at least 1x | MISSED |`; strings.Count(page, line) != 2 || !strings.Contains(page, "0 of 1 targets are met. Not measured: soak.") {
-		t.Errorf("got\n%s", page)
+	for _, text := range []string{
+		"0 of 1 targets are met. Not measured: soak.",
+		`| g: a\|b | 0.5x | at least 1x | MISSED |`, "| g: lost | 0.25x |", "| won | 3x |",
+		`a\|b |`, "lost |", "won |",
+	} {
+		if count := strings.Count(page, text); count != 1 {
+			t.Errorf("%q stands %d times in\n%s", text, count, page)
+		}
 	}
 	if diff := cmp.Diff(fill(string(manual), nil), fill(page, nil)); diff != "" {
 		t.Errorf("an earlier filling left traces:\n%s", diff)

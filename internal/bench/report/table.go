@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -143,33 +142,45 @@ func (t table) markdown() string {
 // plain keeps text from being read as Markdown.
 var plain = strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`, "[", `\[`, "\n", " ").Replace
 
+// valueTable is for figures that have no target.
+func valueTable(figures []Figure) table {
+	t := figureTable(figures)
+	for i := range t {
+		t[i] = t[i][:2]
+	}
+	return t
+}
+
+// markdown leaves out the figures that stand higher up on the page.
 func (g Group) markdown() string {
-	text := fmt.Sprintf("### %s\n\n`make bench ARGS='%s'`, %s, commit %s; %s.\n\n",
-		g.Title, strings.TrimSpace(g.Flags+" "+g.Name), g.Date, g.Commit, g.Machine)
-	text += rowTable(g.Rows).markdown() + figureTable(g.Figures).markdown()
+	text := fmt.Sprintf("<details><summary><code>%s</code>: %s</summary>\n\n`make bench ARGS='%s'`, %s, commit %s; %s.\n\n",
+		g.Name, g.Title, strings.TrimSpace(g.Flags+" "+g.Name), g.Date, g.Commit, g.Machine)
+	rest := slices.DeleteFunc(slices.Clone(g.Figures), func(f Figure) bool { return hasTarget(f) || f.PeerWins })
+	text += rowTable(g.Rows).markdown() + valueTable(rest).markdown()
 	for _, problem := range g.Problems() {
 		text += "Failed: " + plain(problem) + "\n\n"
 	}
-	return text
+	return text + "</details>\n\n"
 }
 
 // Fill replaces what stands between each pair of markers in the manual's page:
 // <!-- begin NAME --> and <!-- end NAME -->, for targets, peer-wins and tables.
-// unmeasured names the groups that have no results.
+// Each figure goes in the first of these that it fits. unmeasured names the groups
+// that have no results.
 func Fill(page string, groups []Group, unmeasured []string) (string, error) {
 	figures := pick(groups, hasTarget)
 	targets := score(figures)
 	if len(unmeasured) > 0 {
 		targets += " Not measured: " + strings.Join(unmeasured, ", ") + "."
 	}
-	wins := figureTable(pick(groups, func(f Figure) bool { return f.PeerWins })).markdown()
+	wins := valueTable(pick(groups, func(f Figure) bool { return f.PeerWins && !hasTarget(f) })).markdown()
 	var tables strings.Builder
 	for _, group := range groups {
 		tables.WriteString(group.markdown())
 	}
 	for _, section := range []struct{ name, text string }{
 		{"targets", targets + "\n\n" + figureTable(figures).markdown()},
-		{"peer-wins", cmp.Or(wins, "No peer won a comparison.\n\n")},
+		{"peer-wins", wins},
 		{"tables", tables.String()},
 	} {
 		begin, end := "<!-- begin "+section.name+" -->\n", "<!-- end "+section.name+" -->"
