@@ -86,13 +86,13 @@ func publish(out, docs string) error {
 		report.Save(base+".json", results...))
 }
 
-// panels picks the rows of the chart.
+// panels picks the rows of the chart, which shows raftid at its defaults.
 func panels(results []report.Group) []report.Panel {
 	panel := func(title, group string, connections, batch int) report.Panel {
 		p := report.Panel{Title: title}
 		for _, result := range results {
 			for _, row := range result.Rows {
-				if result.Name == group && row.Connections == connections && row.Batch == batch {
+				if result.Name == group && row.Connections == connections && row.Batch == batch && row.System != oneThreadLeader {
 					p.Rows = append(p.Rows, row)
 				}
 			}

@@ -10,7 +10,10 @@ import (
 	"github.com/raftid/raftid/internal/bench/report"
 )
 
-const redisBenchmark = "redis-benchmark"
+const (
+	redisBenchmark  = "redis-benchmark"
+	oneThreadLeader = "leader with GOMAXPROCS=1"
+)
 
 func newKey() string { return string(bench.AppendKey(nil)) }
 
@@ -82,7 +85,7 @@ func measureRedis(s *session) {
 	} {
 		l := line(spec.connections, spec.pipeline)
 		load := l.leader.Case
-		load.System = "leader with GOMAXPROCS=1"
+		load.System = oneThreadLeader
 		oneThread := s.incr(load, single.leader.redis)
 		ceiling := s.incr(peerCase("bare responder", "INCR", redisBenchmark, spec.connections, spec.pipeline), bare)
 		s.measure(1, append(l.trials(), oneThread, ceiling)...)
