@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,15 +19,15 @@ func (s *session) saveProfile(label string, profile []byte) {
 }
 
 // withProfiles runs body. Under -profile it saves CPU profiles of this process
-// and of the newest cluster's leader and follower.
+// and of each cluster's leader and follower, numbered as the clusters started.
 func (s *session) withProfiles(t *trial, body func()) {
 	if s.profile == "" || t.Peer || len(s.clusters) == 0 {
 		body()
 		return
 	}
-	nodes := s.clusters[len(s.clusters)-1].nodes[:2]
-	for _, n := range nodes {
-		check(n.profile.Start(s.ctx))
+	for _, c := range s.clusters {
+		check(c.leader.profile.Start(s.ctx))
+		check(c.follower.profile.Start(s.ctx))
 	}
 	var own bytes.Buffer
 	check(pprof.StartCPUProfile(&own))
@@ -35,8 +36,10 @@ func (s *session) withProfiles(t *trial, body func()) {
 		body()
 	}()
 	s.saveProfile(t.String()+" of harness", own.Bytes())
-	for _, n := range nodes {
-		s.saveProfile(t.String()+" of "+n.role, must(n.profile.Stop(s.ctx)))
+	for i, c := range s.clusters {
+		for _, n := range []*node{c.leader, c.follower} {
+			s.saveProfile(fmt.Sprintf("%s of %s %d", t, n.role, i+1), must(n.profile.Stop(s.ctx)))
+		}
 	}
 }
 
