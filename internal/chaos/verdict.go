@@ -3,10 +3,8 @@ package chaos
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/raftid/raftid/internal/api"
 	"github.com/raftid/raftid/internal/chaos/history"
 	"github.com/raftid/raftid/internal/node"
 )
@@ -39,47 +37,26 @@ func (h *harness) checkReplicas() {
 	h.must(h.history.Check())
 }
 
-type replica struct {
-	applied uint64
-	digest  string
-}
-
-// compareReplicas can compare only nodes that stopped at the same entry. They
-// are cut off from each other first, so that stopping commits nothing, and it
-// tries again if an entry slipped in before the cut.
+// compareReplicas cuts the nodes off from each other before it stops them, so
+// that none gets far ahead. Healing has seen each of them catch up.
 func (h *harness) compareReplicas() (violation error) {
 	h.t.Helper()
-	h.await("the replicas to stop at one entry", func() error {
-		h.heal()
-		h.awaitTrue("the followers to apply the last entry", func() bool {
-			return !slices.ContainsFunc(h.status().Nodes, func(member api.Node) bool { return member.Lag > 0 })
-		})
-		h.isolateAll()
-		replicas := h.stopReplicas()
-		if slices.ContainsFunc(replicas, func(r replica) bool { return r.applied != replicas[0].applied }) {
-			return fmt.Errorf("they stopped at %+v", replicas)
-		}
-		if slices.ContainsFunc(replicas, func(r replica) bool { return r != replicas[0] }) {
-			violation = history.Replicas.Broken("%+v", replicas)
-		}
-		return nil
-	})
-	return violation
-}
-
-func (h *harness) stopReplicas() (replicas []replica) {
+	h.heal()
+	h.isolateAll()
 	ctx, cancel := context.WithTimeout(h.t.Context(), patience)
 	defer cancel()
+	var dataDirs []string
 	for _, m := range h.members() {
 		m.retire("stop")
+		dataDirs = append(dataDirs, m.DataDir)
 	}
 	if err := h.cluster.Stop(ctx); err != nil {
 		h.t.Fatal(errors.Join(err, h.history.Check()))
 	}
-	for _, m := range h.members() {
-		applied, digest, err := node.StateDigest(m.DataDir)
-		h.must(err)
-		replicas = append(replicas, replica{applied, digest})
+	digests, err := node.StateDigests(dataDirs)
+	h.must(err)
+	if slices.ContainsFunc(digests, func(digest string) bool { return digest != digests[0] }) {
+		return history.Replicas.Broken("their digests are %v", digests)
 	}
-	return replicas
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -108,13 +109,7 @@ func BackupOffline(dataDir string, backupFile io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	err = source.Log.Replay(state.Applied(), func(entry *raft.Log) error {
-		if entry.Type == raft.LogCommand {
-			state.Apply(entry)
-		}
-		return context.Cause(state.Failed())
-	})
-	if err = errors.Join(err, state.Close()); err != nil {
+	if err = errors.Join(replay(state, source.Log, math.MaxUint64), state.Close()); err != nil {
 		return explainDamage(dataDir, err)
 	}
 	if state.Applied() == 0 {
@@ -123,21 +118,20 @@ func BackupOffline(dataDir string, backupFile io.Writer) (err error) {
 	return stream(scratch, func(file io.Reader, size int64) error { return backup.Write(backupFile, file, size) })
 }
 
+// replay applies the entries of log that state lacks, up to the index last.
+func replay(state *fsm.FSM, log *store.Log, last uint64) error {
+	return log.Replay(state.Applied(), func(entry *raft.Log) error {
+		if entry.Type == raft.LogCommand && entry.Index <= last {
+			state.Apply(entry)
+		}
+		return context.Cause(state.Failed())
+	})
+}
+
 func stream(dir *store.Dir, read func(file io.Reader, size int64) error) error {
 	file, size, err := dir.State.Stream()
 	if err != nil {
 		return err
 	}
 	return errors.Join(read(file, size), file.Close())
-}
-
-// StateDigest returns a hash of a stopped node's state, which is equal on
-// replicas that have applied the same entries.
-func StateDigest(dataDir string) (applied uint64, digest string, err error) {
-	dir, state, err := openStopped(dataDir)
-	if err != nil {
-		return 0, "", err
-	}
-	applied, digest, err = state.Digest()
-	return applied, digest, errors.Join(err, dir.Close())
 }
