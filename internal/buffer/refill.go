@@ -77,12 +77,20 @@ func (b *Buffer) runRefill(demand sequence.Demand, askers []*waiter) {
 	defer b.unlock()
 	close(b.refill.done)
 	b.refill.done = nil
-	// The takes that this refill served are no reason for another.
-	b.demand.ahead = min(b.demand.ahead, demand.Ahead)
 	if err == nil {
 		b.store(got)
-		return
+	} else {
+		b.refuse(askers, err)
 	}
+	// The takes that this refill served are no reason for another. Callers that
+	// still wait are, and theirs must grow with demand or it would never catch up.
+	if len(b.waiters) == 0 {
+		b.demand.ahead = min(b.demand.ahead, demand.Ahead)
+	}
+}
+
+// refuse fails the askers of a refill that failed.
+func (b *Buffer) refuse(askers []*waiter, err error) {
 	b.refill.failedAt = b.demand.at
 	if errors.Is(err, api.Exhausted) {
 		// The others may be asking for fewer.

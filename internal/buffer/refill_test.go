@@ -44,3 +44,32 @@ func TestManyModestBuffersRefillTogetherAndAheadOfTheirCallers(t *testing.T) {
 		}
 	})
 }
+
+func TestRefillsGrowWhileCallersKeepWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const commit, callers = time.Millisecond, 1000
+		var reserved, refills int64
+		b := buffer.New(buffer.Ordered, func(demand sequence.Demand) (sequence.Range, error) {
+			time.Sleep(commit)
+			got := sequence.Range{First: reserved + 1, Step: 1, Count: demand.Need + demand.Ahead}
+			reserved, refills = reserved+got.Count, refills+1
+			return got, nil
+		})
+		// Some caller arrives during every refill, so each follows the last at once.
+		var taking sync.WaitGroup
+		for range callers {
+			taking.Go(func() {
+				if _, err := b.Take(t.Context(), 1); err != nil {
+					t.Error(err)
+				}
+			})
+			time.Sleep(commit / 7)
+		}
+		taking.Wait()
+		b.Close()
+		b.Tail()
+		if refills > 20 {
+			t.Fatalf("%d takes needed %d refills", callers, refills)
+		}
+	})
+}
